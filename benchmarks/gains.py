@@ -1,39 +1,21 @@
 """Simulates kernels unfused and with `fuse: auto` in the open flow, and gives the gains.
 
-    python benchmarks/gains.py [-D NAME=VALUE] [-I FOLDER] CONFIG|KERNEL...
+    python -m benchmarks.gains [-D NAME=VALUE] [-I FOLDER] CONFIG|KERNEL...
 
 Each simulation also checks the design's values.
 """
 
 import argparse
 import statistics
-import subprocess
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from hlsfuse.backends.verilog.cosim import cosimulation, simulated_cycles
+from benchmarks.measuring import simulated
 from hlsfuse.frontends import COptions
 from hlsfuse.hardware.parts import Target
-from hlsfuse.hardware.predict import predict
-from hlsfuse.ir.sizes import sample_sizes
 from hlsfuse.workflows.config import load_study
 
-WORTH_OPTIMISING = 250_000  # cycles
 WORD = 32  # added to both sides of the storage ratio, which is otherwise infinite once an array is gone
-
-
-def simulated(design):
-    is_long = predict(design.program, Target(), sample_sizes(design.kernel)).cycles_min > WORTH_OPTIMISING
-    plan = cosimulation(design, Target(), ("c++", f"-O{int(is_long)}", "-DHLSFUSE_CALLS=1"))
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in plan.files.items():
-            Path(folder, name).write_text(text)
-        for command in plan.commands.values():
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-            if done.returncode:
-                raise SystemExit(f"{design.kernel.position}: {done.stdout}{done.stderr}")
-    return max(simulated_cycles(done.stdout)), design.program.local_bits
 
 
 def main():
@@ -51,8 +33,9 @@ def main():
         recipe = load_study(path).base
         recipe = replace(recipe, c=for_c) if options.defines or options.folders else recipe
         unfused, fused = (replace(recipe, fuse=mode).design() for mode in ("none", "auto"))
-        cycles, bits = simulated(unfused)
-        fused_cycles, fused_bits = (cycles, bits) if fused.program == unfused.program else simulated(fused)
+        cycles = simulated(unfused, Target())
+        fused_cycles = cycles if fused.program == unfused.program else simulated(fused, Target())
+        bits, fused_bits = unfused.program.local_bits, fused.program.local_bits
         print(f"{path.stem:30}{cycles:14,}{fused_cycles:10,}{bits:18,}{fused_bits:10,}", flush=True)
         speed[path.stem] = cycles / fused_cycles
         if bits:

@@ -1,6 +1,6 @@
 """The image examples with `fuse: auto`, through the open flow: cycles a pixel, and storage.
 
-python benchmarks/images.py
+python -m benchmarks.images
 """
 
 import json

@@ -1,6 +1,6 @@
 """Optimises seven f32 kernels for the U280 at 3.33 ns, with operators as deep and as large as Vitis's.
 
-    python benchmarks/optimiser.py [--dsp N ...] [--sizes published|other|prime] [--predict] [KERNEL ...]
+    python -m benchmarks.optimiser [--dsp N ...] [--sizes published|other|prime] [--predict] [KERNEL ...]
 
 Designs of up to 220 DSPs are simulated in the open flow, which also checks their values; larger ones, and all
 with --predict, are counted by the scheduler. LUT, FF, DSP and BRAM are the scheduler's estimates. The figures
@@ -10,21 +10,19 @@ of Stream-HLS and Allo are published Vitis co-simulations.
 import argparse
 import resource
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from hlsfuse.backends.verilog.cosim import cosimulation, simulated_cycles
+from benchmarks.measuring import simulated
 from hlsfuse.compiler import compile_kernel
 from hlsfuse.frontends import COptions, read_kernel
 from hlsfuse.hardware.parts import Target, find_part
 from hlsfuse.hardware.predict import predict
-from hlsfuse.ir.steps import Budget, Design, Search
+from hlsfuse.ir.steps import Budget, Search
 
 TARGET = Target(find_part("xcu280-fsvh2892-2L-e"), 3.33, "vitis")
 MULTIPLIER_DSP, ADDER_DSP = 3, 2
@@ -65,18 +63,6 @@ SIZES: dict[str, Callable[[int], int]] = {
 }
 
 
-def simulated(design: Design) -> int:
-    plan = cosimulation(design, TARGET, ("c++", "-O1", "-DHLSFUSE_CALLS=1"))
-    with tempfile.TemporaryDirectory() as folder:
-        for name, text in plan.files.items():
-            Path(folder, name).write_text(text)
-        for command in plan.commands.values():
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-            if done.returncode:
-                raise RuntimeError(f"{design.kernel.name}: {done.stdout}{done.stderr}")
-    return max(simulated_cycles(done.stdout))
-
-
 def measure(name: str, sizes: tuple[int, ...], search: Search, simulate: bool) -> tuple[int, list[str]]:
     """The cycles, and the other columns. It has a process of its own, so that no cache is warm."""
     defines = dict(zip("PQRST", map(str, sizes), strict=False))
@@ -89,7 +75,7 @@ def measure(name: str, sizes: tuple[int, ...], search: Search, simulate: bool) -
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
     made = predict(design.program, TARGET)
     area = [f"{count:,}" for count in (made.dsp, made.lut, made.ff, made.bram_18k)]
-    cycles = simulated(design) if simulate else made.cycles_min
+    cycles = simulated(design, TARGET) if simulate else made.cycles_min
     return cycles, [*area, "yes" if design.reassociated else "no", f"{seconds:.1f}", str(megabytes)]
 
 

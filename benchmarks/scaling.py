@@ -1,6 +1,6 @@
 """Times `hlsfuse opt --fuse max`, proof included, beside MLIR's maximal fusion on the same chains.
 
-    python benchmarks/scaling.py
+    python -m benchmarks.scaling
 
 Times are CPU seconds of the whole command, the least of three runs.
 """

@@ -1,6 +1,6 @@
 """How much of a space's true front adaptive and random search find with a tenth of its points.
 
-    python benchmarks/search.py [RESULTS]
+    python -m benchmarks.search [RESULTS]
 
 Each space is estimated whole, once, and every search then reads those rows. The hypervolume is that of the
 objectives scaled to 0 at the true front's best and 1 at its worst, up to the reference point 1.1.

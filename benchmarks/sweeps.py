@@ -1,24 +1,19 @@
 """The time and memory of sweeps on two cores, and what the workflow adds to Snakemake's own.
 
-    python benchmarks/sweeps.py                      1,000 of 2mm, 200 of Harris, 10,000 of 2mm, the overhead
-    python benchmarks/sweeps.py 2mm:300 harris:50    other sizes
-    python benchmarks/sweeps.py overhead
+    python -m benchmarks.sweeps                      1,000 of 2mm, 200 of Harris, 10,000 of 2mm, the overhead
+    python -m benchmarks.sweeps 2mm:300 harris:50    other sizes
+    python -m benchmarks.sweeps overhead
 
-Each sweep starts from an empty folder, and is then run again. Memory is the most that its processes held
-at one time, sampled five times a second.
+Each sweep starts from an empty folder, and is then run again.
 """
 
 import json
 import re
-import resource
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
+from benchmarks.measuring import cost
 
 SPACES = Path(__file__).resolve().with_name("spaces")
 BARE = """\
@@ -30,28 +25,6 @@ rule job:
 """
 
 
-def measured(folder, *arguments):
-    """Seconds on the clock, CPU seconds and megabytes."""
-    start, before, most = time.monotonic(), cpu_seconds(), 0
-    with (folder / "log").open("w") as log:
-        process = psutil.Popen([sys.executable, "-m", *arguments], cwd=folder, stdout=log, stderr=log)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                most = max(
-                    most, sum(p.memory_info().rss for p in (process, *process.children(recursive=True)))
-                )
-            with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
-                process.wait(0.2)
-    if process.returncode:
-        sys.exit((folder / "log").read_text())
-    return time.monotonic() - start, cpu_seconds() - before, most / 1e6
-
-
-def cpu_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def write_config(folder, kernel, points):
     text = (SPACES / f"{kernel}.yaml").read_text().replace("kernel: ", f"kernel: {SPACES}/")
     (folder / "sweep.yaml").write_text(re.sub(r"points: \d+", f"points: {points}", text))
@@ -59,7 +32,7 @@ def write_config(folder, kernel, points):
 
 def sweep(folder, kernel, points):
     write_config(folder, kernel, points)
-    first, again = (measured(folder, "hlsfuse", "run", "sweep.yaml", "-j", "2") for _ in range(2))
+    first, again = (cost(folder, "hlsfuse", "run", "sweep.yaml", "-j", "2") for _ in range(2))
     rows = [
         row for row in json.loads((folder / "results/sweep/compare.json").read_text())["rows"] if row["point"]
     ]
@@ -68,8 +41,9 @@ def sweep(folder, kernel, points):
     designs = sum(not row["same_as"] for row in proved)
     print(
         f"{kernel}, {len(rows):,} points: {len(schedules):,} distinct schedules proved and estimated, "
-        f"{designs:,} distinct designs; {first[0]:.1f} s, {first[1]:.1f} CPU s, {first[2]:.0f} MB; "
-        f"again with nothing to do: {again[0]:.1f} s, {again[1]:.1f} CPU s",
+        f"{designs:,} distinct designs; {first.seconds:.1f} s, {first.cpu_seconds:.1f} CPU s, "
+        f"{first.megabytes:.0f} MB; "
+        f"again with nothing to do: {again.seconds:.1f} s, {again.cpu_seconds:.1f} CPU s",
         flush=True,
     )
 
@@ -79,13 +53,13 @@ def overhead(folder):
     (folder / "k.c").write_text("void k(int a[4]) { for (int i = 0; i < 4; i++) a[i] += 1; }\n")
     space = "{clock_ns: {min: 5, max: 204}}"
     (folder / "k.yaml").write_text(f"kernel: k.c\nflow: estimate\nexplore: {{space: {space}}}\n")
-    own = measured(folder, "hlsfuse", "run", "k.yaml", "-j", "2", "--", "--quiet", "rules")
+    own = cost(folder, "hlsfuse", "run", "k.yaml", "-j", "2", "--", "--quiet", "rules")
     jobs = int(re.findall(r"(\d+) of \d+ steps", (folder / "log").read_text())[-1])
     (folder / "Snakefile").write_text(BARE.format(jobs=jobs - 1))
-    bare = measured(folder, "snakemake", "--cores", "2", "--scheduler", "greedy")
+    bare = cost(folder, "snakemake", "--cores", "2", "--scheduler", "greedy")
     print(
-        f"overhead, {jobs} jobs for 200 trivial points: {own[0]:.1f} s, {own[1]:.1f} CPU s; "
-        f"bare Snakemake: {bare[0]:.1f} s, {bare[1]:.1f} CPU s"
+        f"overhead, {jobs} jobs for 200 trivial points: {own.seconds:.1f} s, {own.cpu_seconds:.1f} CPU s; "
+        f"bare Snakemake: {bare.seconds:.1f} s, {bare.cpu_seconds:.1f} CPU s"
     )
 
 
