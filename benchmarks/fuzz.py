@@ -2,8 +2,9 @@
 
     python -m benchmarks.fuzz mlir|reports CPU_SECONDS [FIRST_SEED]
 
-A mutant may be read or refused. Any other exception, or a hang, is a fault. The first of each kind is saved
-under results/fuzz/, and its seed gives it again. The exit status is 1 if there was one.
+A kernel that is read is also compiled, with the steps that it holds. A mutant may be read or refused. Any
+other exception, or a hang, is a fault. The first of each kind is saved under results/fuzz/, and its seed
+gives it again. The exit status is 1 if there was one.
 """
 
 import ast
@@ -21,16 +22,18 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
 
+from hlsfuse.compiler import compile_kernel
 from hlsfuse.errors import InputError
 from hlsfuse.flows.reports import read_reports
 from hlsfuse.flows.reports.display import as_text
 from hlsfuse.frontends import read_kernel
-from hlsfuse.ir.verifier import verify
+from hlsfuse.frontends.mlir import RULES
 
 CHECKOUT = Path(__file__).parents[1]
 FAULTS = Path("results/fuzz")
 HANG_SECONDS = 5
 MEMORY_BYTES = 4 << 30
+SOUND = ("read", "malformed", "refused")
 
 _TOKEN = re.compile(r"[%#@^!]?[A-Za-z_][\w.]*|%\d+|\d+(?:\.\d+)?|\s+|.", re.DOTALL)
 _NUMBERS = ("0", "1", "2", "-1", "7", "65", "0.0", "1e999", "nan", "?", "", "²", "9" * 5000)
@@ -88,20 +91,52 @@ def _cut(text: str, _donor: str, draw: random.Random) -> str:
     return text[:start] + text[start + draw.choice((1, 3, 20, len(text))) :]
 
 
-_MUTATIONS = (_change_token, _change_token, _change_number, _change_everywhere, _change_lines, _cut)
+def _change_op(text: str, _donor: str, draw: random.Random) -> str:
+    """To one that is written in the same way, so that ops which no sample holds are reached too."""
+    if not (found := [match for match in re.finditer(r"[a-z]+\.[\w.]+", text) if match[0] in RULES]):
+        return text
+    match = draw.choice(found)
+    alike = [name for name, rule in RULES.items() if rule.syntax is RULES[match[0]].syntax]
+    return text[: match.start()] + draw.choice(alike) + text[match.end() :]
+
+
+def _change_value(text: str, _donor: str, draw: random.Random) -> str:
+    """To one that is named shortly before, and so is likely to be in scope."""
+    uses = list(re.finditer(r"%\w++(?!\s*=|:)", text))
+    if len(uses) < 2:
+        return text
+    place = draw.randrange(1, len(uses))
+    earlier = draw.choice(uses[max(place - 8, 0) : place])
+    return text[: uses[place].start()] + earlier[0] + text[uses[place].end() :]
+
+
+def _nudge_number(text: str, _donor: str, draw: random.Random) -> str:
+    """One that is no part of a name or a type: a bound, an offset, a factor, a constant."""
+    if not (found := list(re.finditer(r"(?<![\w%#.])\d{1,9}(?![\wx.])", text))):
+        return text
+    match = draw.choice(found)
+    number = draw.choice((int(match[0]) + 1, int(match[0]) - 1, 2 * int(match[0]), 0, -1, *_EDGES[::3]))
+    return f"{text[: match.start()]}{number}{text[match.end() :]}"
+
+
+_Mutation = Callable[[str, str, random.Random], str]
+_OF_TEXT = (_change_token, _change_token, _change_number, _change_everywhere, _change_lines, _cut)
+# Most changes to the text end as syntax errors. These keep the syntax, and try what the ops mean.
+_OF_MLIR = (*_OF_TEXT, *[_change_op, _change_value, _nudge_number] * 4, _change_everywhere)
 
 
 def mutant(samples: Sequence[tuple[Path, str]], seed: int) -> tuple[Path, str]:
     draw = random.Random(seed)
     (sample, text), (_, donor) = draw.choice(samples), draw.choice(samples)
+    mutations: Sequence[_Mutation] = _OF_MLIR if sample.suffix == ".mlir" else _OF_TEXT
     for _ in range(draw.choice((1, 1, 1, 2, 3))):
         if re.search(r"\d", text) and len(text) < 100_000:
-            text = draw.choice(_MUTATIONS)(text, donor, draw)
+            text = draw.choice(mutations)(text, donor, draw)
     return sample, text
 
 
 def _read_mlir(path: Path, _sample: Path) -> None:
-    verify(read_kernel(path).program)
+    compile_kernel(read_kernel(path), "manual")
 
 
 def _read_report(path: Path, sample: Path) -> None:
@@ -128,7 +163,7 @@ def samples_of(target: str) -> list[tuple[Path, str]]:
 
 
 def _inline_kernels() -> list[str]:
-    """Those that the frontend's tests hold as text, which has the older syntax and the `hcl` ops."""
+    """Those that the frontend's tests hold as text."""
     tests = sorted(CHECKOUT.glob("tests/frontends/**/test_*.py"))
     nodes = (node for path in tests for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
     texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
@@ -136,13 +171,13 @@ def _inline_kernels() -> list[str]:
 
 
 def outcome(target: str, sample: Path, text: str) -> str:
-    """`read`, `refused`, or the fault with its place in hlsfuse."""
+    """`read`, `malformed` for a syntax error, `refused`, or the fault with its place in hlsfuse."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, sample.name)).write_text(text, encoding="utf-8")
         try:
             TARGETS[target][1](path, sample)
-        except InputError:
-            return "refused"
+        except InputError as error:
+            return "malformed" if error.cause.startswith("syntax error") else "refused"
         except (Exception, Hang) as error:
             frames = traceback.extract_tb(error.__traceback__)
             last = [frame for frame in frames if "/hlsfuse/" in frame.filename][-1]
@@ -164,13 +199,13 @@ def main(target: str, seconds: str, first_seed: str = "0") -> int:
         signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
         found = outcome(target, sample, text)
         signal.setitimer(signal.ITIMER_PROF, 0)
-        if found not in ("read", "refused", *outcomes):
+        if found not in (*SOUND, *outcomes):
             FAULTS.mkdir(parents=True, exist_ok=True)
             (saved := FAULTS / f"{seed}-{sample.name}").write_text(text, encoding="utf-8")
             print(f"{saved}: {found}", flush=True)
         outcomes[found] += 1
-    read, refused = outcomes.pop("read", 0), outcomes.pop("refused", 0)
-    print(f"{target}: {read:,} read, {refused:,} refused, {outcomes.total():,} faults")
+    sound = ", ".join(f"{outcomes.pop(kind, 0):,} {kind}" for kind in SOUND)
+    print(f"{target}: {sound}, {outcomes.total():,} faults")
     return int(bool(outcomes))
 
 

@@ -14,9 +14,9 @@ from hlsfuse.frontends.mlir.modules import find_top
 from hlsfuse.frontends.mlir.syntax import parse
 from hlsfuse.ir.steps import Kernel
 
-__all__ = ["parse_kernel"]
+__all__ = ["RULES", "parse_kernel"]
 
-_RULES = (
+RULES = (
     arith.RULES
     | control.RULES
     | fixed.RULES
@@ -34,7 +34,7 @@ def parse_kernel(
     """Like `read_kernel`, for text. `file` is the name that messages use."""
     aliases = Aliases(file)
     function = find_top(parse(aliases.take_resources(text), file), aliases, file, top)
-    lowering = Lowering(_RULES, aliases, function.symbols, Position(file, function.statement.line))
+    lowering = Lowering(RULES, aliases, function.symbols, Position(file, function.statement.line))
     try:
         return functions.lower_kernel(lowering, lowering.read(function.statement), params)
     except RecursionError:  # each kind of nesting has its limit, but together they can be too deep

@@ -172,6 +172,7 @@ def _affine_parallel(lowering: Lowering, op: Operation, operands: list[Value]) -
     for side, kind in (("lower", "max"), ("upper", "min")):
         values = _applied(lowering, op, op.map(f"{side}BoundsMap"), operands)
         counts = op.integers(f"{side}BoundsGroups")
+        counts *= len(steps) if len(counts) == 1 else 1  # `dense<1>` stands for all
         op.require(
             len(counts) == len(steps) and sum(counts) == len(values), "bounds and a step for each variable"
         )
