@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from hlsfuse.backends.cpp import host_flags, original, project_files
+from hlsfuse.backends.cpp.host import optimisation
 from hlsfuse.backends.cpp.replacing import new_streams, with_arrays
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows.benches import YOURS, Staged
@@ -32,7 +33,15 @@ def prepare(design: Design, target: Target) -> Plan:
     files = project_files(design, "vitis")
     sources = [name for name in files if name.endswith(".cpp")]
     own = original(design.kernel, compiler())
-    flags, theirs, copies = ["-O1", *host_flags(design.program)], list[Command](), dict[str, Copy]()
+    # The user's bench may make any number of calls.
+    level = "-O1" if design.bench else optimisation(design.kernel, design.program)
+    # The headers of C++14 take half the time, but the user's own C++ may need a later standard.
+    standard = [] if design.kernel.language == "c++" else ["-std=gnu++14"]
+    flags, theirs, copies = (
+        [level, *standard, *host_flags(design.program)],
+        list[Command](),
+        dict[str, Copy](),
+    )
     if design.bench:
         staged = Staged.whole(Project.around(design.kernel.prototype, design.bench)).without(design.kernel)
         files, copies, linked = files | staged.files, staged.copies, ["kernel.o"]

@@ -55,25 +55,26 @@ def cosimulation(
     del files["kernel.cpp"]
     files |= {"kernel.v": made.text, "cosim.cpp": _source(design, target, made)}
     script = _model_script(made)
-    build: tuple[str, ...] = (
-        "-std=c++14",
-        *host_flags(design.kernel),
-        "-isystem",
-        str(runtime_folder()),
-        "cosim.cpp",
-        "testbench.cpp",
-    )
+    flags, library, objects = model_flags(design.kernel), {}, []
+    # As one unit, so that the headers are read once.
+    build = (*compiler, *flags, "-include", "testbench.cpp", "cosim.cpp")
     if operators:
         files |= library_files(operators)
         script += f"; design -reset; read_verilog library.v; {_WRITE_LIBRARY}"
-        build += ("library.cpp",)
+        objects = ["library.o"]
+        library = {"compiling the library functions": (*compiler, *flags, "-c", "library.cpp")}
     commands = {
         "building the RTL model": (sys.executable, "-c", _YOSYS, script),
         **own.commands,
-        "compiling the RTL model": (*compiler, *build, *own.flags, "-o", "cosim"),
+        **library,
+        "compiling the RTL model": (*build, *objects, *own.flags, "-o", "cosim"),
         "RTL simulation": ("./cosim",),
     }
     return Cosimulation(files, commands)
+
+
+def model_flags(kernel: Program) -> list[str]:
+    return ["-std=c++14", *host_flags(kernel), "-isystem", str(runtime_folder())]
 
 
 def simulated_cycles(output: str) -> list[int]:

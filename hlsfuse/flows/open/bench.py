@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hlsfuse.backends.cpp import host_flags
 from hlsfuse.backends.cpp.replacing import over_plain_ports, renamed
-from hlsfuse.backends.verilog.cosim import cosim_source, runtime_folder
+from hlsfuse.backends.verilog.cosim import cosim_source, model_flags
 from hlsfuse.backends.verilog.library import library_flags
 from hlsfuse.flows.benches import YOURS, Staged
 from hlsfuse.flows.flow import Plan
@@ -32,8 +31,7 @@ def with_bench(plan: Plan, design: Design, target: Target, compiler: Sequence[st
         files["cosim_inner.cpp"] = cosim_source(renamed(design), target)
         sources = ["cosim_inner.cpp", "own/entry.cpp"]
     library = library_flags(kernel)[:1] if "library.cpp" in plan.files else []
-    flags = ["-std=c++14", *host_flags(kernel), "-isystem", str(runtime_folder())]
-    linked = [*flags, *sources, *["library.cpp"] * bool(library)]
+    linked = [*model_flags(kernel), *sources, *["library.o"] * bool(library)]
     *simulation, synthesis = plan.commands
     commands = (
         *simulation,

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows.flow import Command
+from hlsfuse.flows.report import CELLS
 from hlsfuse.hardware.parts import Part
 
-_RESOURCES = ("lut", "ff", "dsp", "bram_18k", "uram")
 _SCRIPT = "synthesise.py"
 
 # What each primitive takes. Carry chains and wide multiplexers sit beside the LUTs that feed them.
@@ -39,8 +39,8 @@ def synthesis_files() -> dict[str, str]:
 
 
 def synthesis_command(top: str, part: Part) -> Command:
-    options = ("-family", part.family, *(["-uram"] if part.uram else []))
-    return Command(purpose="synthesis", arguments=(sys.executable, _SCRIPT, top, *options))
+    options = ["-uram"] if part.uram else []
+    return Command(purpose="synthesis", arguments=(sys.executable, _SCRIPT, top, part.family, *options))
 
 
 def read_cells(folder: Path) -> dict[str, int]:
@@ -54,7 +54,7 @@ def read_cells(folder: Path) -> dict[str, int]:
 def resources(cells: dict[str, int]) -> dict[str, int]:
     if unknown := sorted(cells.keys() - _COST.keys()):
         raise HlsfuseError(f"synthesis left cells whose size is not known: {', '.join(unknown)}")
-    totals = dict.fromkeys(_RESOURCES, 0)
+    totals = dict.fromkeys(CELLS, 0)
     for cell, count in cells.items():
         resource, each = _COST[cell]
         totals[resource] += each * count
