@@ -11,10 +11,11 @@ from hlsfuse.fusion.choices import fuse_best, fuse_most
 from hlsfuse.fusion.costs import Model, Objective
 from hlsfuse.fusion.finishing import finish
 from hlsfuse.fusion.loads import share_loads
-from hlsfuse.fusion.preparation import rename, trim
+from hlsfuse.fusion.renaming import rename
 from hlsfuse.fusion.scratch import move_back, move_on_chip
-from hlsfuse.fusion.storage import privatize
+from hlsfuse.fusion.storage import shrink_arrays
 from hlsfuse.fusion.streams import with_copies
+from hlsfuse.fusion.trimming import trim
 from hlsfuse.hardware.parts import Target
 from hlsfuse.ir.program import Program
 from hlsfuse.ir.proof import assumptions, prove
@@ -87,7 +88,9 @@ class Passes:
         """With the storage that `vectorize` works on."""
         if not draft.is_settled and id(draft) not in self._settled:
             notes = list(draft.decisions)
-            program = move_back(privatize(trim(draft.program, notes), notes), self.model, notes, weigh=False)
+            program = move_back(
+                shrink_arrays(trim(draft.program, notes), notes), self.model, notes, weigh=False
+            )
             self._settled[id(draft)] = Draft(name_stages(program), tuple(notes), True)
         return self._settled.get(id(draft), draft)
 

@@ -17,10 +17,12 @@ from hlsfuse.ir.steps import Decision, Step, step_name, step_subjects
 from hlsfuse.ir.traversal import loads, stores
 from hlsfuse.ir.types import FloatType
 from hlsfuse.schedule import directing, layout, limits, outlining, reordering, splitting
+from hlsfuse.schedule.binding import apply_bind_op
 from hlsfuse.schedule.buffering import apply_buffer_at
 from hlsfuse.schedule.jamming import apply_unroll_and_jam
 from hlsfuse.schedule.names import Names
 from hlsfuse.schedule.nests import placements
+from hlsfuse.schedule.parallel import apply_parallel
 from hlsfuse.schedule.vectorizing import apply_vectorize
 
 # A step gives a program, or several ways to carry it out, the best first.
@@ -40,9 +42,9 @@ _STEPS: dict[type[Step], Callable[[Names, Any], Program | Iterable[Program]]] = 
     kinds.Skew: splitting.apply_skew,
     kinds.Unroll: directing.apply_unroll,
     kinds.UnrollAndJam: apply_unroll_and_jam,
-    kinds.Parallel: directing.apply_parallel,
+    kinds.Parallel: apply_parallel,
     kinds.Pipeline: directing.apply_pipeline,
-    kinds.BindOp: directing.apply_bind_op,
+    kinds.BindOp: apply_bind_op,
     kinds.Partition: layout.apply_partition,
     kinds.Reshape: layout.apply_reshape,
     kinds.BindStorage: layout.apply_bind_storage,

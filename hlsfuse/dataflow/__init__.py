@@ -1,1 +1,4 @@
-"""Stages as tasks that run at the same time and meet in channels. It may import fusion and all above it."""
+"""Stages as tasks that run at the same time, the channels between them, and the tasks that keep DDR bursts.
+
+Imports `fusion`, `schedule`, `estimate`, `hardware`, `ir` and `errors`.
+"""

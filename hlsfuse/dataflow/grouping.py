@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from hlsfuse.fusion.relayout import taken_names
-from hlsfuse.fusion.staging import box_copying, stream_copying
+from hlsfuse.fusion.relayout import banked_like
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.editing import renamed
 from hlsfuse.ir.instances import Touch
 from hlsfuse.ir.program import Assign, Body, Buffer, If, Loop, Program, Region, Role, Statement, While
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import fresh_name, statements
+from hlsfuse.schedule.copying import box_copying, whole_copying
+from hlsfuse.schedule.nests import claim_name, taken_names
 from hlsfuse.schedule.stages import nests
 
 _Bond = tuple[list[int], str | None]  # positions in the body that must be in one task, and why
@@ -121,9 +122,8 @@ def _reading_bonds(flow: Dataflow) -> Iterator[_Bond]:
             yield _units(numbers, flow.readers[buffer.name]), f"each reads {buffer.name}"
     for bundle, ports in _bundles(flow.program).items():
         units = set[int]()
-        for (
-            port
-        ) in ports:  # later tasks get a written port's values from its writer, which may have to read them
+        # Later tasks get a written port's values from its writer, which may have to read them.
+        for port in ports:
             writers = _units(numbers, flow.writers[port.name])
             reads = flow.readers[port.name]
             units.update(u for u in _units(numbers, reads) if not writers or u <= writers[-1])
@@ -162,7 +162,7 @@ def _partition(flow: Dataflow, bonds: list[_Bond]) -> list[list[int]]:
 
 def _with_copies(flow: Dataflow, home: dict[int, int], decisions: list[Decision]) -> Program:
     program, numbers = flow.program, _unit_numbers(flow)
-    taken = taken_names(flow)
+    taken = taken_names(flow.program)
     labels = {s.label for s in statements(program.body) if isinstance(s, Loop | While) and s.label}
     written_through = {
         name for pair in program.aliases for name in pair if any(flow.writers[n] for n in pair)
@@ -185,10 +185,7 @@ def _with_copies(flow: Dataflow, home: dict[int, int], decisions: list[Decision]
             or name in written_through
         ):
             continue
-        taken.add(copy_name := fresh_name(f"{name}_copy", taken))
-        copies[name] = replace(
-            buffer.derived(copy_name, buffer.shape, buffer.partitioned), banked=buffer.banked
-        )
+        copies[name] = banked_like(buffer, claim_name(f"{name}_copy", taken))
         stage = _copying_stage(flow, reads, copies[name])
         label = fresh_name(f"read_{name}", labels)
         stages.append(replace(stage, label=label) if isinstance(stage, Loop) else stage)
@@ -209,4 +206,4 @@ def _copying_stage(flow: Dataflow, reads: list[Touch], copy: Buffer) -> Statemen
     source = flow.program.buffer[reads[0].buffer]
     if source.shape and not source.is_stream:
         return box_copying(flow, reads, copy)
-    return stream_copying(flow.program, source, copy, is_output=False)
+    return whole_copying(flow.program, source, copy, is_output=False)

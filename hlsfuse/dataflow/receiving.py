@@ -7,7 +7,7 @@ from math import prod
 
 from hlsfuse.fusion.folding import REGISTERS, plan_folds
 from hlsfuse.fusion.fuser import fuse_all
-from hlsfuse.fusion.staging import box_copying
+from hlsfuse.fusion.relayout import banked_like
 from hlsfuse.ir import witness
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.dataflow import Dataflow, analyse, clock
@@ -16,8 +16,11 @@ from hlsfuse.ir.instances import Site, Touch
 from hlsfuse.ir.program import Access, Assign, Buffer, Loop, Program, Role, Statement
 from hlsfuse.ir.relations import Relation, TooHard, function, union
 from hlsfuse.ir.tasks import bank_mates, earlier_first, stamped
-from hlsfuse.ir.traversal import fresh_name, rewrite_body
+from hlsfuse.ir.traversal import rewrite_body
+from hlsfuse.schedule.bounds import box_size
+from hlsfuse.schedule.copying import box_copying
 from hlsfuse.schedule.directives import is_unrolled
+from hlsfuse.schedule.nests import claim_name
 from hlsfuse.schedule.stream_accesses import offsets
 
 _ORDERS_TRIED = 6
@@ -69,13 +72,8 @@ class _Receiver:
         taken: set[str],
         at_any_cost: bool,
     ) -> None:
-        self.flow, self.inlet, self.others, self.taken, self.at_any_cost = (
-            flow,
-            inlet,
-            others,
-            taken,
-            at_any_cost,
-        )
+        self.flow, self.inlet, self.others = flow, inlet, others
+        self.taken, self.at_any_cost = taken, at_any_cost
         self.source = flow.program.buffer[reads[0].buffer]
         self.port = replace(inlet.channel, role=Role.ARGUMENT, channel=None)
         self.reads = reads
@@ -99,11 +97,9 @@ class _Receiver:
         crossed = self.inlet.crossed(first)
         if once and not crossed:
             return Received(self._at_first_use(first, None), "as it is written")
-        name = fresh_name(f"{self.source.source or self.source.name}_local", self.taken)
-        copy = replace(
-            self.source.derived(name, self.source.shape, self.source.partitioned), banked=self.source.banked
+        copy = banked_like(
+            self.source, claim_name(f"{self.source.source or self.source.name}_local", self.taken)
         )
-        self.taken.add(name)
         ways: list[Callable[[], Program | None]] = [
             lambda: None if crossed else self._at_first_use(first, copy),
             lambda: self._ahead(copy),
@@ -111,9 +107,7 @@ class _Receiver:
         for way in ways if not crossed and self._comes_singly(first) else ways[::-1]:
             if task := way():
                 held = prod(fold.size for fold in plan_folds(analyse(task), copy.name))
-                needed = self.uses.domain()
-                whole = prod(high - low + 1 for low, high in map(needed.extent, range(needed.inputs)))
-                if self.at_any_cost or held <= max(whole // 2, REGISTERS):
+                if self.at_any_cost or held <= max(box_size(self.uses.domain()) // 2, REGISTERS):
                     return Received(task, "once" + f", and keeps up to {held:,}" * (held > 1))
         if not crossed:
             return "it is read again and again, so most of it would have to be kept anyway"
@@ -142,9 +136,7 @@ class _Receiver:
             places: dict[object, Access] = {}
             for access in self.loads.get(site, ()):
                 if not copy:
-                    self.taken.add(
-                        name := fresh_name(f"{self.source.source or self.source.name}_value", self.taken)
-                    )
+                    name = claim_name(f"{self.source.source or self.source.name}_value", self.taken)
                     added.append(Buffer(name, access.type, (), Role.LOCAL, self.source.position))
                 places[access] = Access(added[-1].name, access.indices if copy else (), access.type)
                 taking = Assign(

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from hlsfuse.ir.affine import TRUE, Affine
 from hlsfuse.ir.dataflow import analyse, clock
 from hlsfuse.ir.editing import expanded, only_at
 from hlsfuse.ir.instances import Site, Touch
-from hlsfuse.ir.program import Access, Assign, Buffer, If, Loop, Program, Role, Statement
+from hlsfuse.ir.program import Access, Assign, Body, Buffer, Program, Role, Statement
 from hlsfuse.ir.relations import Relation, between, box, identity, numbered, union, where
-from hlsfuse.ir.traversal import fresh_name
+from hlsfuse.schedule.copying import counters_for, element
+from hlsfuse.schedule.nests import claim_name, loop_nest, under
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def send(
     made, flow = supply(task, source, wanted), analyse(task)
     ports = [replace(channel, role=Role.ARGUMENT, channel=None) for channel in channels]
     if made.last_writes is None:
-        body = (*task.body, _final_copy(task, source, channels))
+        body = (*task.body, *_final_copy(task, source, channels))
         return replace(task, body=body, buffers=(*task.buffers, *ports))
     last_writes = made.last_writes
     is_local = task.buffer[source.name].role is Role.LOCAL
@@ -55,36 +55,29 @@ def send(
         if not (write and write.access and write in last_writes and isinstance(statement, Assign)):
             yield statement
             return
-        value = element = write.access
-        if write.certain and element.indices and (is_dropped or not is_local):  # so that nothing is read back
-            taken.add(name := fresh_name(f"{source.source or source.name}_value", taken))
+        value = written = write.access
+        if write.certain and written.indices and (is_dropped or not is_local):  # so that nothing is read back
+            name = claim_name(f"{source.source or source.name}_value", taken)
             ports.append(Buffer(name, source.type, (), Role.LOCAL, source.position))
             value = Access(name, (), source.type)
             yield replace(statement, target=value)
-            yield from () if is_dropped else (Assign(element, value, statement.position),)
+            yield from () if is_dropped else (Assign(written, value, statement.position),)
         else:
             yield statement
         for channel, elements in channels.items():
-            sending = Assign(replace(element, buffer=channel.name), value, statement.position)
+            sending = Assign(replace(written, buffer=channel.name), value, statement.position)
             yield from only_at(last_writes[write].within(elements).image(), site, sending)
 
     return expanded(flow, change, ports)
 
 
-def _final_copy(task: Program, source: Buffer, channels: dict[Buffer, Relation]) -> Statement:
-    position, rank = source.position, len(source.shape)
-    names = tuple(fresh_name(f"i{n}", task.buffer) for n in range(rank))
-    used = union(channels.values())
-    ends = tuple(map(used.extent, range(rank)))
-    covered = between(ends) & where(names, task.assumed)
-    element = Access(source.name, tuple(map(Affine.of, names)), source.type)
-    body: list[Statement] = []
+def _final_copy(task: Program, source: Buffer, channels: dict[Buffer, Relation]) -> Body:
+    counters = counters_for(source, task.buffer)
+    ends = tuple(map(union(channels.values()).extent, range(len(counters))))
+    covered = between(ends) & where(counters, task.assumed)
+    body: Body = ()
     for channel, elements in channels.items():
-        sending = Assign(replace(element, buffer=channel.name), element, position)
-        guard = elements.condition(covered, names)
-        body.append(sending if guard == TRUE else If(guard, (sending,), (), position))
-    nest: Statement = If(TRUE, tuple(body), (), position)
-    for name, (low, high) in reversed(list(zip(names, ends, strict=True))):
-        nest = Loop(name, Affine.of(low), Affine.of(high + 1), tuple(body), position)
-        body = [nest]
-    return nest
+        sending = Assign(element(channel, counters), element(source, counters), source.position)
+        body += under(elements.condition(covered, counters), (sending,))
+    ranges = ((name, low, high + 1) for name, (low, high) in zip(counters, ends, strict=True))
+    return loop_nest(ranges, body, source.position)

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 
 from hlsfuse.dataflow.depths import refuse_short_depths
 from hlsfuse.dataflow.grouping import Group, group_statements
 from hlsfuse.dataflow.wiring import Wiring
 from hlsfuse.dataflow.written import dissolve
-from hlsfuse.errors import InputError, Refusal
+from hlsfuse.errors import Refusal
 from hlsfuse.fusion.borders import gather_borders
 from hlsfuse.fusion.costs import Model, excerpt
-from hlsfuse.fusion.preparation import rename
-from hlsfuse.fusion.relayout import taken_names, without_unused
+from hlsfuse.fusion.relayout import without_unused
+from hlsfuse.fusion.renaming import rename
 from hlsfuse.ir.affine import Affine, Condition, junction
 from hlsfuse.ir.dataflow import analyse
 from hlsfuse.ir.instances import Site
@@ -20,10 +19,11 @@ from hlsfuse.ir.program import Assign, Body, Buffer, If, Loop, Program, Region, 
 from hlsfuse.ir.relations import TooHard
 from hlsfuse.ir.steps import Dataflow, Decision, Stream
 from hlsfuse.ir.tasks import inside
-from hlsfuse.ir.traversal import fresh_name, statements, substitute, with_bodies
+from hlsfuse.ir.traversal import fresh_name, statements, substitute
 from hlsfuse.ir.types import I64
 from hlsfuse.schedule.directives import is_unrolled
 from hlsfuse.schedule.names import Names
+from hlsfuse.schedule.nests import taken_names, without_calls
 from hlsfuse.schedule.stages import name_stages, nests
 
 
@@ -31,7 +31,7 @@ def make_tasks(
     program: Program, model: Model, decisions: list[Decision], steps: Sequence[Dataflow | Stream] = ()
 ) -> Program:
     """With no steps, every stage that can be a task becomes one, and what can't be done is only noted."""
-    apart = rename(replace(program := dissolve(program), body=_without_calls(program.body)))
+    apart = rename(replace(program := dissolve(program), body=without_calls(program.body)))
     maker = _Maker(apart, model, steps)
     try:
         body = maker.visit(apart.body, (), apart.assumed)
@@ -50,20 +50,10 @@ def make_tasks(
     return name_stages(replace(made, body=substitute(body, {name: Affine.of(name) for name in made.buffer})))
 
 
-def _without_calls(body: Body) -> Body:
-    parts = (
-        _without_calls(s.body)
-        if isinstance(s, Region) and s.kind == "call"
-        else (with_bodies(s, _without_calls),)
-        for s in body
-    )
-    return tuple(statement for part in parts for statement in part)
-
-
 class _Maker:
     def __init__(self, program: Program, model: Model, steps: Sequence[Dataflow | Stream]) -> None:
         self.program, self.model, self.steps, self.flow = program, model, steps, analyse(program)
-        self.buffers, self.taken = dict(program.buffer), taken_names(self.flow)
+        self.buffers, self.taken = dict(program.buffer), taken_names(self.flow.program)
         self.decisions: list[Decision] = []
         self.obstacles: list[Decision] = []  # why stages are one task, where that left no region
         self.regions: list[str] = []
@@ -75,13 +65,6 @@ class _Maker:
         names = Names(self.model.kernel, self.program, step.position)
         if isinstance(step, Dataflow):
             return [site for stage in step.stages for site in names.stage(stage)]
-        known = sorted(
-            {name for p in (self.model.kernel, self.program) for name, b in p.buffer.items() if b.shape}
-        )
-        if step.buffer not in {*self.model.kernel.buffer, *self.program.buffer}:
-            nearest = "".join(f"did you mean {match}? " for match in get_close_matches(step.buffer, known, 1))
-            fix = f"{nearest}The arrays are {', '.join(known[:20])}"
-            raise InputError(f"stream: the kernel has no buffer named {step.buffer}", step.position, fix)
         serving = [
             buffer.name for buffer in self.program.buffers if step.buffer in (buffer.name, buffer.source)
         ]

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from hlsfuse.dataflow.bursts import burst_depth
 from hlsfuse.dataflow.grouping import Group
 from hlsfuse.dataflow.receiving import Inlet, Received, receive
 from hlsfuse.dataflow.sending import send, supply
+from hlsfuse.dataflow.slack import burst_depth
 from hlsfuse.errors import Refusal
 from hlsfuse.fusion.costs import Model, excerpt
 from hlsfuse.fusion.finishing import finish
 from hlsfuse.fusion.loads import share_loads
-from hlsfuse.fusion.relayout import taken_names, without_unused
+from hlsfuse.fusion.relayout import banked_like, without_unused
 from hlsfuse.fusion.reuse import reuse_arrays
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.dataflow import analyse
@@ -23,6 +23,7 @@ from hlsfuse.ir.relations import Relation, function, union
 from hlsfuse.ir.steps import Decision, Stream
 from hlsfuse.ir.tasks import earlier_first, links_of, tasks_of
 from hlsfuse.ir.traversal import fresh_name, loads, statements, stores, substitute
+from hlsfuse.schedule.nests import claim_name, taken_names
 
 Wish = Callable[[Buffer, Group], Stream | None]  # the step that asks for a FIFO from a buffer to a task
 
@@ -56,7 +57,7 @@ class Wiring:
 
     def __init__(self, run: Program, groups: list[Group], model: Model, wish: Wish, taken: set[str]) -> None:
         self.run, self.model, self.wish, self.taken = run, model, wish, taken
-        taken |= taken_names(analyse(run))
+        taken |= taken_names(run)
         self.decisions: list[Decision] = []
         self.channels: dict[str, Buffer] = {}
         self.asked: dict[str, Stream] = {}  # by channel
@@ -125,8 +126,8 @@ class Wiring:
             supply(writer.program, buffer, self.wanted[buffer.name]).times,
         )
         suffix = f"to_{task.group.name}" if len(self.readers[buffer.name]) > 1 else "channel"
-        self.taken.add(name := fresh_name(f"{origin}_{suffix}", self.taken))
-        channel = replace(buffer.derived(name, buffer.shape, buffer.partitioned), banked=buffer.banked)
+        name = claim_name(f"{origin}_{suffix}", self.taken)
+        channel = banked_like(buffer, name)
         inlet = Inlet(channel, times)
         made = receive(task.program, buffer.name, inlet, inlets, self.taken, at_any_cost=step is not None)
         if isinstance(made, Received) and _is_reordered(task.program, made.task):

@@ -1,1 +1,4 @@
-"""Fusion, compute_at and storage. Imports `ir`, `hardware` and `schedule`."""
+"""Fusion, the steps that place one stage in another, and the storage that follows from an order.
+
+Imports `schedule`, `hardware`, `ir` and `errors`.
+"""

@@ -58,13 +58,8 @@ class Follower:
     """One way round of a merge: `node` follows `leader`, and is the later of the two if `trails`."""
 
     def __init__(self, dependences: Dependences, leader: Band, node: Node, level: int, trails: bool) -> None:
-        self.dependences, self.leader, self.node, self.level, self.trails = (
-            dependences,
-            leader,
-            node,
-            level,
-            trails,
-        )
+        self.dependences, self.leader, self.node = dependences, leader, node
+        self.level, self.trails = level, trails
         self.rank = level + len(perfect_bands(node))
         self.names = numbered(self.rank)
         self.found = found = links(dependences, *((leader, node) if trails else (node, leader)))
@@ -161,9 +156,8 @@ class Follower:
                 determines(times(self.node.leaves.values(), self.rank), known, n) for n in loops
             )
         spread = self._spread(moment, self._guides)
-        if not (
-            self.limits or self.all_flows
-        ):  # a shared read is worth a new order only if it matches exactly
+        # A shared read is worth a new order only if it matches exactly.
+        if not (self.limits or self.all_flows):
             spread = min(spread, 1)
         return scatters, spread, len(loops), moment != self.own_loop(), not self.trails, len(str(moment))
 

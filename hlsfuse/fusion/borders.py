@@ -4,8 +4,6 @@ Each element is then made in the iteration that its indices name, so the array i
 order, and can slide through a window.
 """
 
-from math import prod
-
 from hlsfuse.fusion.generation import generate
 from hlsfuse.fusion.keeping import is_scheduled
 from hlsfuse.fusion.relayout import local_buffers
@@ -16,6 +14,7 @@ from hlsfuse.ir.instances import Site, Touch
 from hlsfuse.ir.program import Assign, Buffer, Program
 from hlsfuse.ir.relations import Relation, function
 from hlsfuse.ir.steps import Decision
+from hlsfuse.schedule.bounds import box_size
 
 
 def gather_borders(program: Program, decisions: list[Decision]) -> Program:
@@ -41,7 +40,7 @@ def _interior_and_borders(flow: Dataflow, buffer: Buffer) -> tuple[Touch, Relati
     whole = [write for write in writes if write.site.depth == len(buffer.shape)]
     if not (whole and flow.is_exact(buffer.name)):
         return None
-    interior = max(whole, key=lambda write: (not _is_free(flow, write), _volume(write)))
+    interior = max(whole, key=lambda write: (not _is_free(flow, write), box_size(write.elements.image())))
     site = interior.site
     assert interior.access
     indices = tuple(index for index in interior.access.indices if isinstance(index, Affine))
@@ -66,11 +65,6 @@ def _is_free(flow: Dataflow, write: Touch) -> bool:
     buffers = flow.program.buffer
     steady = not any(flow.writers[read.buffer] or buffers[read.buffer].is_stream for read in write.site.reads)
     return isinstance(write.site.statement, Assign) and steady and write.elements.inverse().is_function()
-
-
-def _volume(write: Touch) -> int:
-    elements = write.elements.image()
-    return prod(high - low + 1 for low, high in map(elements.extent, range(elements.inputs)))
 
 
 def _moved(nodes: list[Node], home: Site, leaves: list[Leaf]) -> list[Node]:

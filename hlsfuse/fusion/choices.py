@@ -11,16 +11,17 @@ from hlsfuse.fusion.finishing import finish
 from hlsfuse.fusion.fuser import fuse_all
 from hlsfuse.fusion.keeping import is_scheduled
 from hlsfuse.fusion.planes import split_planes
-from hlsfuse.fusion.preparation import guard_clipped_taps, trim
 from hlsfuse.fusion.profitability import fuse_profitably
 from hlsfuse.fusion.recomputation import inline
 from hlsfuse.fusion.timeline import Band
+from hlsfuse.fusion.trimming import trim
 from hlsfuse.ir.affine import Affine, Division
 from hlsfuse.ir.dataflow import analyse
 from hlsfuse.ir.program import Loop, Program, Role
 from hlsfuse.ir.proof import prove
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import loads, stores
+from hlsfuse.schedule.directives import guard_clipped_taps
 from hlsfuse.schedule.stages import name_stages, nests
 
 MOST_TRIALS = 24  # stages; in a larger kernel, nothing is split or recomputed unasked

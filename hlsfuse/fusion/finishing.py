@@ -3,7 +3,7 @@
 from hlsfuse.fusion.costs import Model
 from hlsfuse.fusion.perfecting import perfect_nests
 from hlsfuse.fusion.reuse import reuse_arrays
-from hlsfuse.fusion.storage import privatize, share_memories
+from hlsfuse.fusion.storage import share_memories, shrink_arrays
 from hlsfuse.fusion.tables import copy_tables
 from hlsfuse.ir.program import Program
 from hlsfuse.ir.steps import Decision
@@ -13,7 +13,7 @@ def finish(program: Program, model: Model, decisions: list[Decision], reuse: boo
     """With `reuse`, windows and copies may be added for arrays that are not the nest's own."""
     if reuse:
         program = reuse_arrays(program, model, decisions)
-    program = privatize(program, decisions)
+    program = shrink_arrays(program, decisions)
     program = share_memories(program, decisions)
     program = perfect_nests(program, model, decisions)
     return copy_tables(program, model, decisions) if reuse else program

@@ -5,7 +5,7 @@ from itertools import islice, permutations
 from math import prod
 
 from hlsfuse.fusion.generation import simplest
-from hlsfuse.fusion.relayout import local_buffers, redirect, taken_names
+from hlsfuse.fusion.relayout import local_buffers, relocate
 from hlsfuse.ir.affine import Affine, constraint
 from hlsfuse.ir.dataflow import Dataflow, analyse, clock
 from hlsfuse.ir.instances import Touch
@@ -13,8 +13,8 @@ from hlsfuse.ir.printer import print_type
 from hlsfuse.ir.program import Access, Buffer, Program
 from hlsfuse.ir.relations import Relation, TooHard, analysis, numbered, order, selection, union, where
 from hlsfuse.ir.steps import Decision
-from hlsfuse.ir.traversal import fresh_name
 from hlsfuse.schedule.layout import inherited
+from hlsfuse.schedule.nests import claim_name, taken_names
 
 REGISTERS = 16  # a folded array of up to this many elements is kept in registers
 _ORDERS_TRIED = 24
@@ -72,7 +72,7 @@ def fold(program: Program, decisions: list[Decision], spared: frozenset[str] = f
     flow = analyse(program)
     moved: dict[Touch, Access] = {}
     buffers: list[Buffer] = []
-    taken = taken_names(flow)
+    taken = taken_names(flow.program)
     for buffer in local_buffers(flow):
         if buffer.name in spared or not any(write.elements for write in flow.writers[buffer.name]):
             continue
@@ -92,7 +92,7 @@ def fold(program: Program, decisions: list[Decision], spared: frozenset[str] = f
         figures = {"bits_before": buffer.bits, "bits_after": made[0].bits if made[0].shape else 0}
         reason = f"{print_type(buffer)} becomes {became}, as no more of it is live at once"
         decisions.append(Decision("shrink", (buffer.name,), True, reason, figures))
-    return redirect(flow, moved, buffers)
+    return relocate(flow, moved, buffers)
 
 
 def _worthwhile_folds(flow: Dataflow, buffer: Buffer) -> tuple[Fold, ...] | str:
@@ -166,7 +166,7 @@ def _scalars(buffer: Buffer, accesses: dict[Touch, Access], taken: set[str]) -> 
     made: dict[tuple[object, ...], Buffer] = {}
     for touch, access in accesses.items():
         if access.indices not in made:
-            taken.add(name := fresh_name("_".join(map(str, (buffer.name, *access.indices))), taken))
+            name = claim_name("_".join(map(str, (buffer.name, *access.indices))), taken)
             made[access.indices] = buffer.derived(name, ())
         accesses[touch] = replace(access, buffer=made[access.indices].name, indices=())
     return list(made.values())

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from hlsfuse.fusion.relayout import redirect, taken_names
+from hlsfuse.fusion.relayout import redirect
 from hlsfuse.ir.affine import TRUE
 from hlsfuse.ir.dataflow import analyse
 from hlsfuse.ir.instances import Touch
 from hlsfuse.ir.program import Access, Assign, Buffer, If, Program, Role, Statement
 from hlsfuse.ir.relations import union
-from hlsfuse.ir.traversal import fresh_name, surround
+from hlsfuse.ir.traversal import surround
+from hlsfuse.schedule.nests import claim_name, taken_names
 
 
 def share_loads(program: Program) -> Program:
@@ -29,7 +30,7 @@ def share_loads(program: Program) -> Program:
                 and site.path[0] not in written_in
             ):
                 groups[site.path[:-1], read.access].append(read)
-    taken = taken_names(flow)
+    taken = taken_names(flow.program)
     moved: dict[Touch, Access] = {}
     scalars: list[Buffer] = []
     starts: defaultdict[int, list[Statement]] = defaultdict(list)
@@ -37,7 +38,7 @@ def share_loads(program: Program) -> Program:
         first, site = reads[0].elements.domain(), reads[0].site
         if not any(read.site is not site and first & read.elements.domain() for read in reads):
             continue
-        taken.add(name := fresh_name(f"{access.buffer}_value", taken))
+        name = claim_name(f"{access.buffer}_value", taken)
         scalars.append(Buffer(name, access.type, (), Role.LOCAL, reads[0].position))
         moved |= dict.fromkeys(reads, value := Access(name, (), access.type))
         load: Statement = Assign(value, access, reads[0].position)
@@ -48,5 +49,4 @@ def share_loads(program: Program) -> Program:
     if not moved:
         return program
     shared = redirect(flow, moved, scalars)
-    body = surround(program.body, shared.body, starts, {})
-    return replace(program, buffers=(*program.buffers, *scalars), body=body)
+    return replace(shared, body=surround(program.body, shared.body, starts, {}))

@@ -6,14 +6,16 @@ from dataclasses import replace
 from math import prod
 
 from hlsfuse.fusion.folding import plan_folds
-from hlsfuse.fusion.relayout import local_buffers, redirect, taken_names
+from hlsfuse.fusion.relayout import local_buffers, pointed_at, redirect
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.editing import expanded, only_at
 from hlsfuse.ir.instances import Site, Touch
 from hlsfuse.ir.program import Assign, Buffer, Program, Statement
-from hlsfuse.ir.relations import Relation, TooHard, union
+from hlsfuse.ir.relations import TooHard, union
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import fresh_name
+from hlsfuse.schedule.bounds import box_size
+from hlsfuse.schedule.nests import taken_names
 
 _FEW = 4  # a read sees few elements if the array has this many times more
 
@@ -39,15 +41,11 @@ def _narrow_reads(flow: Dataflow, buffer: Buffer) -> list[Touch]:
     if buffer.banks > 1 or buffer.storage or not flow.is_exact(buffer.name):
         return []
     reads = [read for read in flow.readers[buffer.name] if read.elements]
-    narrow = [read for read in reads if _FEW * _volume(read.elements.image()) <= buffer.size]
+    narrow = [read for read in reads if _FEW * box_size(read.elements.image()) <= buffer.size]
     # Accesses of one statement that have one text can only move together.
     alike = {t for read in narrow for t in read.site.reads + read.site.writes if t.access == read.access}
     is_plain = all(write.certain for write in flow.writers[buffer.name]) and alike == set(narrow)
     return narrow if is_plain and len(narrow) < len(reads) else []
-
-
-def _volume(elements: Relation) -> int:
-    return prod(high - low + 1 for low, high in map(elements.extent, range(elements.inputs)))
 
 
 def _live_elements(flow: Dataflow, name: str) -> int:
@@ -56,8 +54,8 @@ def _live_elements(flow: Dataflow, name: str) -> int:
 
 def _with_copy(flow: Dataflow, buffer: Buffer, reads: list[Touch]) -> tuple[Program, str]:
     """Each write is followed by a copy of its element, in the iterations whose values these reads get."""
-    copy = buffer.derived(fresh_name(f"{buffer.name}_kept", taken_names(flow)), buffer.shape)
-    moved = {read: replace(read.access, buffer=copy.name) for read in reads if read.access}
+    copy = buffer.derived(fresh_name(f"{buffer.name}_kept", taken_names(flow.program)), buffer.shape)
+    moved = pointed_at(copy.name, reads)
     moved_flow = analyse(redirect(flow, moved, [copy]))
 
     def followed(twin: Site) -> Iterator[Statement]:

@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
-from hlsfuse.fusion.preparation import rename
-from hlsfuse.fusion.relayout import local_buffers, redirect, taken_names
+from hlsfuse.fusion.relayout import local_buffers, relocate
+from hlsfuse.fusion.renaming import rename
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.instances import Touch
 from hlsfuse.ir.intervals import constant_trips
 from hlsfuse.ir.program import NO_DIRECTIVES, Access, Body, Buffer, Loop, Program, Statement
 from hlsfuse.ir.steps import Decision
-from hlsfuse.ir.traversal import fresh_name, substitute, with_bodies
+from hlsfuse.ir.traversal import substitute, with_bodies
 from hlsfuse.schedule.directives import is_unrolled
+from hlsfuse.schedule.nests import claim_name, taken_names
 
 _MOST_CHANNELS = 4
 _LEAST_PIXELS = 32  # a smaller array is a table or a window
@@ -31,12 +32,11 @@ def split_planes(program: Program) -> tuple[Program, Decision] | None:
     if not chosen:
         return None
     flow = analyse(replace(program, body=_written_out(program.body, written_out)))
-    taken, planes, moved = taken_names(flow), list[Buffer](), dict[Touch, Access]()
+    taken, planes, moved = taken_names(flow.program), list[Buffer](), dict[Touch, Access]()
     for name, dimension in chosen.items():
         buffer, names = program.buffer[name], []
         for channel in range(buffer.shape[dimension]):
-            names.append(fresh_name(f"{name}_{channel}", taken))
-            taken.add(names[-1])
+            names.append(claim_name(f"{name}_{channel}", taken))
             planes.append(buffer.derived(names[-1], buffer.shape[:dimension] + buffer.shape[dimension + 1 :]))
         for touch in flow.touches(name):
             assert touch.access
@@ -46,7 +46,7 @@ def split_planes(program: Program) -> tuple[Program, Decision] | None:
                 return None
             moved[touch] = replace(touch.access, buffer=names[index.constant], indices=tuple(indices))
     reason = "each channel gets an array of its own, so that one iteration makes a whole pixel"
-    return rename(redirect(flow, moved, planes)), Decision("planes", tuple(chosen), True, reason)
+    return rename(relocate(flow, moved, planes)), Decision("planes", tuple(chosen), True, reason)
 
 
 def _short_dimensions(flow: Dataflow, buffer: Buffer) -> list[int]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from hlsfuse.errors import Refusal
 from hlsfuse.fusion.dependences import Dependence
 from hlsfuse.fusion.generation import generate
-from hlsfuse.fusion.relayout import redirect, taken_names
+from hlsfuse.fusion.relayout import redirect
 from hlsfuse.fusion.timeline import build
 from hlsfuse.ir.affine import TRUE, Affine
 from hlsfuse.ir.dataflow import Dataflow, analyse
@@ -39,6 +39,7 @@ from hlsfuse.ir.traversal import (
     with_bodies,
     without_regions,
 )
+from hlsfuse.schedule.nests import claim_name, loop_nest, taken_names
 
 
 @dataclass
@@ -74,7 +75,7 @@ class _Stage:
         """The statements, writing buffers of their own; and those, by the names that they stand in for."""
         own: dict[str, Buffer] = {}
         for written in dict.fromkeys(access.buffer for access in stores(body)):
-            taken.add(name := fresh_name(written, taken))
+            name = claim_name(written, taken)
             original = self.flow.program.buffer[written]
             own[written] = original.derived(name, original.shape)
         # A read of what was there before the stage stays a read of the original.
@@ -129,7 +130,7 @@ def inline(program: Program, sites: list[Site]) -> Program:
     uses = stage.uses(flow.sites)
     if not uses:
         raise Refusal("no other stage reads it", fix="remove the step")
-    taken = taken_names(flow)
+    taken = taken_names(flow.program)
     moved: dict[Touch, Access] = {}
     buffers: list[Buffer] = []
     inserted: defaultdict[Site, list[Statement]] = defaultdict(list)
@@ -152,7 +153,7 @@ def inline(program: Program, sites: list[Site]) -> Program:
     redirected = redirect(flow, moved, buffers)
     order = iter(flow.sites)
     body = rewrite_statements(redirected.body, lambda s: Region("", (*inserted[next(order)], s), s.position))
-    return replace(program, buffers=(*program.buffers, *buffers), body=without_regions(body))
+    return replace(redirected, body=without_regions(body))
 
 
 def recompute_at(program: Program, sites: list[Site], loop: Loop, name: str) -> Program:
@@ -164,7 +165,7 @@ def recompute_at(program: Program, sites: list[Site], loop: Loop, name: str) -> 
     if not (uses := stage.uses(readers)):
         raise Refusal("nothing in that loop reads it", fix="leave out recompute and store_at")
     around = readers[0].variables[:level]
-    body, own = stage.copy(stage.loops[-1].body, taken := taken_names(flow))
+    body, own = stage.copy(stage.loops[-1].body, taken := taken_names(flow.program))
     counters = [fresh_name(outer.variable, {*around, *program.buffer}) for outer in stage.loops]
     if len(set(counters)) < len(counters):
         counters = [fresh_name(outer.variable, taken) for outer in stage.loops]
@@ -175,36 +176,17 @@ def recompute_at(program: Program, sites: list[Site], loop: Loop, name: str) -> 
     needed = union(pairs.prefix(level, stage.depth) for pairs in uses.values())
     everywhere = needed.domain().extended(stage.depth).domain() & needed.flattened().hull()
     body = (If(needed.flattened().condition(everywhere, (*around, *counters)), body, (), loop.position),)
-    for dimension in reversed(range(stage.depth)):
-        low, high = needed.image().extent(dimension)
-        original = stage.loops[dimension]
-        body = (
-            Loop(
-                counters[dimension],
-                Affine.of(low),
-                Affine.of(high + 1),
-                body,
-                original.position,
-                1,
-                name if not dimension else None,
-            ),
-        )
+    ends = zip(counters, map(needed.image().extent, range(stage.depth)), strict=True)
+    ranges = ((counter, low, high + 1) for counter, (low, high) in ends)
+    body = loop_nest(ranges, body, stage.loops[0].position, name)
     moved = {read: replace(read.access, buffer=own[read.buffer].name) for read in uses if read.access}
     redirected = redirect(flow, moved, own.values())
     placed = surround(program.body, redirected.body, {id(loop): (Region("", body, loop.position),)}, {})
-    made = replace(
-        program, buffers=(*program.buffers, *own.values()), body=without_regions(_unlabelled(placed, name))
-    )
+    made = replace(redirected, body=without_regions(_unlabelled(placed, name)))
     # Generating the loops again narrows the copy's to what each iteration needs.
     flow = analyse(made)
-    return generate(
-        made,
-        build(
-            flow,
-            {site: site.domain for site in flow.sites if any(outer.label == name for outer in site.loops)},
-            True,
-        ),
-    )
+    copied = {site: site.domain for site in flow.sites if any(outer.label == name for outer in site.loops)}
+    return generate(made, build(flow, copied, unit_loops=True))
 
 
 def _unlabelled(body: Body, name: str | None = None) -> Body:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.instances import Instances, Touch
-from hlsfuse.ir.program import Access, Assign, Buffer, Expr, Loop, Program, Role, Statement, While
-from hlsfuse.ir.traversal import loads, rewrite, rewrite_statements, statements, stores
+from hlsfuse.ir.program import Access, Assign, Buffer, Expr, Program, Role, Statement, While
+from hlsfuse.ir.traversal import loads, rewrite, rewrite_statements, stores
 
 
 def local_buffers(instances: Instances, arrays_only: bool = True) -> list[Buffer]:
@@ -21,7 +21,7 @@ def local_buffers(instances: Instances, arrays_only: bool = True) -> list[Buffer
 def redirect(instances: Instances, moved: Mapping[Touch, Access], buffers: Iterable[Buffer]) -> Program:
     """The program with these accesses, and with `buffers` added or in place of their namesakes.
 
-    Equal loads of one statement must move alike. Locals that nothing uses any more are dropped.
+    Equal loads of one statement must move alike. No buffer is dropped, as copies may yet be added for it.
     """
     program = instances.program
     if not moved:
@@ -48,10 +48,23 @@ def redirect(instances: Instances, moved: Mapping[Touch, Access], buffers: Itera
         guard = statement.guard and rewrite(statement.guard, load)
         return replace(statement, target=target, value=rewrite(statement.value, load), guard=guard)
 
-    used = {moved[t].buffer if t in moved else t.buffer for s in instances.sites for t in s.reads + s.writes}
     declared = program.buffer | {buffer.name: buffer for buffer in buffers}
-    kept = tuple(b for b in declared.values() if b.role.is_observable or b.name in used)
-    return replace(program, buffers=kept, body=rewrite_statements(program.body, change))
+    return replace(program, buffers=tuple(declared.values()), body=rewrite_statements(program.body, change))
+
+
+def relocate(instances: Instances, moved: Mapping[Touch, Access], buffers: Iterable[Buffer]) -> Program:
+    """`redirect`, less the buffers that nothing uses any more."""
+    return without_unused(redirect(instances, moved, buffers)) if moved else instances.program
+
+
+def pointed_at(name: str, touches: Iterable[Touch]) -> dict[Touch, Access]:
+    """The same elements of another buffer."""
+    return {touch: replace(touch.access, buffer=name) for touch in touches if touch.access}
+
+
+def banked_like(buffer: Buffer, name: str) -> Buffer:
+    """A local with the buffer's shape and banks."""
+    return replace(buffer.derived(name, buffer.shape, buffer.partitioned), banked=buffer.banked)
 
 
 def without_unused(program: Program) -> Program:
@@ -59,9 +72,3 @@ def without_unused(program: Program) -> Program:
     return replace(
         program, buffers=tuple(b for b in program.buffers if b.role.is_observable or b.name in used)
     )
-
-
-def taken_names(instances: Instances) -> set[str]:
-    """What a new buffer may not be called."""
-    loops = (s for s in statements(instances.program.body) if isinstance(s, Loop))
-    return {*instances.program.buffer, *(loop.variable for loop in loops)}

@@ -8,9 +8,8 @@ from dataclasses import replace
 from hlsfuse.fusion.costs import Model, excerpt, private_to
 from hlsfuse.fusion.fuser import fuse_all
 from hlsfuse.fusion.perfecting import perfect_nests
-from hlsfuse.fusion.relayout import local_buffers, redirect, taken_names
-from hlsfuse.fusion.staging import box_copying
-from hlsfuse.fusion.storage import privatize
+from hlsfuse.fusion.relayout import local_buffers, pointed_at, redirect
+from hlsfuse.fusion.storage import shrink_arrays
 from hlsfuse.fusion.windows import find_window
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.dataflow import Dataflow, analyse
@@ -20,7 +19,9 @@ from hlsfuse.ir.sizes import affine_parts
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import fresh_name, rewrite_statements, without_regions
 from hlsfuse.ir.types import BOOL
+from hlsfuse.schedule.copying import box_copying
 from hlsfuse.schedule.directives import is_window
+from hlsfuse.schedule.nests import taken_names
 from hlsfuse.schedule.stages import nests
 
 
@@ -44,7 +45,7 @@ def _reuse(program: Program, model: Model, decisions: list[Decision], spared: se
                 names.append(buffer.name)
         if not names:
             continue
-        before, after = (model.cost(perfect_nests(privatize(p, []), model, [])) for p in (alone, cached))
+        before, after = (model.cost(perfect_nests(shrink_arrays(p, []), model, [])) for p in (alone, cached))
         pays = model.rank(after) < model.rank(before) or any(alone.buffer[name].is_stream for name in names)
         change, figures = model.contrast(before, after)
         reason = f"with a sliding window in {nest.label}, so that no element is read twice, {change}"
@@ -90,7 +91,7 @@ def _with_window(alone: Program, buffer: Buffer, whole: Program) -> Program | No
     flow = analyse(alone)
     if not (buffer.shape and buffer.role.is_port and flow.is_exact(buffer.name)):
         return None
-    name = fresh_name(f"{buffer.name}_copy", {*taken_names(flow), *whole.buffer})
+    name = fresh_name(f"{buffer.name}_copy", {*taken_names(flow.program), *whole.buffer})
     copy = buffer.derived(name, buffer.shape)
     trial = _written_through(flow, buffer, copy)
     if not trial and _is_reread(buffer, reads := _input_reads(flow, buffer)):
@@ -105,7 +106,7 @@ def _written_through(flow: Dataflow, buffer: Buffer, copy: Buffer) -> Program | 
     alike = all(other in inner for read in inner for other in read.site.reads if other.access == read.access)
     if not (inner and alike and all(write.certain for write in writes)):
         return None
-    moved = {touch: replace(touch.access, buffer=copy.name) for touch in inner + writes if touch.access}
+    moved = pointed_at(copy.name, inner + writes)
     program = redirect(flow, moved, [copy])
 
     def pass_on(statement: Assign | While) -> Statement:
@@ -146,7 +147,5 @@ def _is_reread(buffer: Buffer, reads: list[Touch]) -> bool:
 
 def _filled_ahead(flow: Dataflow, reads: list[Touch], copy: Buffer) -> Program:
     """The nest, fused with one that copies what it reads."""
-    alone = flow.program
-    moved = {read: replace(read.access, buffer=copy.name) for read in reads if read.access}
-    body = (box_copying(flow, reads, copy), *redirect(flow, moved, [copy]).body)
-    return fuse_all(replace(alone, buffers=(*alone.buffers, copy), body=body), [])
+    reading = redirect(flow, pointed_at(copy.name, reads), [copy])
+    return fuse_all(replace(reading, body=(box_copying(flow, reads, copy), *reading.body)), [])

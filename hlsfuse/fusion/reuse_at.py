@@ -16,9 +16,10 @@ from hlsfuse.ir.dataflow import analyse
 from hlsfuse.ir.instances import Site, Touch
 from hlsfuse.ir.program import Access, Assign, Loop, Program, While
 from hlsfuse.ir.proof import prove
-from hlsfuse.ir.relations import Relation, where
+from hlsfuse.ir.relations import Relation
 from hlsfuse.ir.steps import ReuseAt
 from hlsfuse.ir.traversal import stores
+from hlsfuse.schedule.bounds import iterations
 from hlsfuse.schedule.buffering import Copy, copy_name, filled, reached, touched
 from hlsfuse.schedule.directives import is_window
 from hlsfuse.schedule.names import Names
@@ -70,11 +71,10 @@ def _slid(names: Names, step: ReuseAt, name: str, source: str) -> Program:
     reads = [read for site in names.inside(loop) for read in site.reads if read.buffer == source]
     reach = reached((read.elements for read in reads), len(around))
     copy = Copy.of(program.buffer[source], name, around, reach)
-    context = flow.iterations[id(around[-1])] if around else where((), program.assumed)
+    context = iterations(flow, around)
     filling = copy.transfer(program, filled(reach), context, "in", reads[0].position, fixed=False)
-    filling = tuple(
-        replace(s, label=None) if isinstance(s, Loop) else s for s in filling
-    )  # it joins the stage
+    # With no label, it joins the stage.
+    filling = tuple(replace(s, label=None) if isinstance(s, Loop) else s for s in filling)
     reading = placed(replace(loop, body=copy.redirected(loop.body, with_writes=False)))
     program = replaced(program, {id(loop): (*filling, reading)})
     program = replace(program, buffers=(*program.buffers, copy.buffer))

@@ -2,17 +2,16 @@
 
 from collections.abc import Container
 from contextlib import suppress
-from dataclasses import replace
 
 from hlsfuse.errors import ProofError
 from hlsfuse.fusion.costs import Model
-from hlsfuse.fusion.relayout import redirect, taken_names
+from hlsfuse.fusion.relayout import pointed_at, relocate
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.instances import Touch
 from hlsfuse.ir.program import Access, Buffer, Program, Role
 from hlsfuse.ir.proof import prove
 from hlsfuse.ir.steps import Decision
-from hlsfuse.ir.traversal import fresh_name
+from hlsfuse.schedule.nests import claim_name, taken_names
 
 
 def move_on_chip(program: Program, spared: Container[str] = ()) -> Program:
@@ -20,14 +19,14 @@ def move_on_chip(program: Program, spared: Container[str] = ()) -> Program:
     if not (ports := [port for port in program.ports if port.scratch and port.name not in spared]):
         return program
     flow = analyse(program)
-    taken = taken_names(flow)
+    taken = taken_names(flow.program)
     moved: dict[Touch, Access] = {}
     arrays = []
     for port in ports:
-        taken.add(name := fresh_name(f"{port.name}_local", taken))
+        name = claim_name(f"{port.name}_local", taken)
         arrays.append(port.derived(name, port.shape))
-        moved |= {t: replace(t.access, buffer=name) for t in _own_accesses(flow, port.name) if t.access}
-    return redirect(flow, moved, arrays)
+        moved |= pointed_at(name, _own_accesses(flow, port.name))
+    return relocate(flow, moved, arrays)
 
 
 def move_back(program: Program, model: Model, decisions: list[Decision], weigh: bool) -> Program:
@@ -53,8 +52,8 @@ def move_back(program: Program, model: Model, decisions: list[Decision], weigh: 
 def _returned(program: Program, array: Buffer, port: Buffer, kernel: Program) -> Program | None:
     flow = analyse(program)
     if array == port.derived(array.name, port.shape) and array.shape and flow.is_exact(array.name):
-        moved = {t: replace(t.access, buffer=port.name) for t in flow.touches(array.name) if t.access}
-        returned = redirect(flow, moved, [])
+        moved = pointed_at(port.name, flow.touches(array.name))
+        returned = relocate(flow, moved, [])
         with suppress(ProofError):  # the new order may need the argument for other values meanwhile
             prove(kernel, returned)
             return returned

@@ -6,17 +6,19 @@ from itertools import pairwise
 
 from hlsfuse.errors import Refusal
 from hlsfuse.fusion.dependences import Dependence, Dependences
+from hlsfuse.fusion.right_looking import right_looking
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.dataflow import analyse
 from hlsfuse.ir.instances import Site
-from hlsfuse.ir.program import Access, Body, Expr, Loop, Op, Program, Role, Statement
+from hlsfuse.ir.program import Body, Loop, Op, Program, Role, Statement
 from hlsfuse.ir.relations import numbered, where
 from hlsfuse.ir.sizes import UNBOUNDED, possible
 from hlsfuse.ir.steps import Separate
-from hlsfuse.ir.traversal import evaluated, loads, rewrite_body, statements, stores, subexpressions
+from hlsfuse.ir.traversal import evaluated, loads, statements, stores, subexpressions
 from hlsfuse.ir.types import FloatType
 from hlsfuse.schedule.bands import opened
 from hlsfuse.schedule.directives import is_unrolled
+from hlsfuse.schedule.expansion import with_indices
 from hlsfuse.schedule.names import Names
 from hlsfuse.schedule.nests import replaced
 from hlsfuse.schedule.stages import name_stages
@@ -35,6 +37,8 @@ def apply_separate(names: Names, step: Separate) -> Program:
     loop = names.loop(step.loop)
     tidy = replace(loop, body=tuple(part for each in loop.body for part in opened(each)))
     program = replaced(names.program, {id(loop): (tidy,)})
+    if step.apart == "terms":
+        return right_looking(program, tidy)
     cutter = _Cutter(program, step.apart)
     parts = cutter.parts(tidy)
     if not cutter.has_cut:
@@ -151,12 +155,7 @@ class _Cutter:
             banked=tuple(replace(each, dimension=each.dimension + 1) for each in old.banked),
         )
 
-        def change(expr: Expr) -> Expr:
-            if isinstance(expr, Access) and expr.buffer == name:
-                return replace(expr, indices=(index, *expr.indices))
-            return expr
-
-        return rewrite_body(body, change)
+        return with_indices(body, {name: (index,)}, leading=True)
 
 
 def _labelled(loops: list[Loop]) -> list[Loop]:

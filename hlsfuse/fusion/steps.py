@@ -11,9 +11,9 @@ from hlsfuse.fusion.dependences import Dependences
 from hlsfuse.fusion.distribution import distribute
 from hlsfuse.fusion.fuser import Fuser
 from hlsfuse.fusion.generation import generate
-from hlsfuse.fusion.preparation import trim
 from hlsfuse.fusion.recomputation import inline, recompute_at
 from hlsfuse.fusion.timeline import Band, Leaf, Node, build
+from hlsfuse.fusion.trimming import trim
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.dataflow import analyse
 from hlsfuse.ir.program import Program

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 from math import prod
 
 from hlsfuse.fusion.folding import fold
+from hlsfuse.fusion.line_buffers import slide_windows
 from hlsfuse.fusion.outliers import separate_outliers
-from hlsfuse.fusion.relayout import redirect
-from hlsfuse.fusion.windows import slide_windows
+from hlsfuse.fusion.relayout import pointed_at, relocate
 from hlsfuse.ir.dataflow import Dataflow, analyse
-from hlsfuse.ir.program import Buffer, Program, Role
+from hlsfuse.ir.instances import Touch
+from hlsfuse.ir.program import Access, Buffer, Program, Role
 from hlsfuse.ir.steps import Decision
 
 
-def privatize(program: Program, decisions: list[Decision]) -> Program:
+def shrink_arrays(program: Program, decisions: list[Decision]) -> Program:
     program, made = slide_windows(separate_outliers(program, decisions), decisions)
     return fold(program, decisions, spared=made)
 
@@ -56,14 +57,10 @@ def share_memories(program: Program, decisions: list[Decision]) -> Program:
         Decision("share", tuple(m.users), True, "their lives don't overlap, so one memory serves")
         for m in shared
     )
-    moved = {
-        touch: replace(touch.access, buffer=memory.buffer.name)
-        for memory in shared
-        for name in memory.users
-        for touch in flow.touches(name)
-        if touch.access
-    }
-    return redirect(flow, moved, (memory.buffer for memory in shared))
+    moved: dict[Touch, Access] = {}
+    for memory in shared:
+        moved |= pointed_at(memory.buffer.name, (t for name in memory.users for t in flow.touches(name)))
+    return relocate(flow, moved, (memory.buffer for memory in shared))
 
 
 def _life(flow: Dataflow, buffer: str) -> tuple[tuple[int, ...], tuple[int, ...]] | None:

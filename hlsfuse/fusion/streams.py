@@ -9,29 +9,29 @@ from dataclasses import replace
 from hlsfuse.fusion.choices import fuse_most
 from hlsfuse.fusion.costs import Model
 from hlsfuse.fusion.folding import REGISTERS
-from hlsfuse.fusion.preparation import rename, trim
-from hlsfuse.fusion.relayout import redirect, taken_names
-from hlsfuse.fusion.staging import stream_copying
+from hlsfuse.fusion.relayout import banked_like, pointed_at, redirect
+from hlsfuse.fusion.renaming import rename
+from hlsfuse.fusion.trimming import trim
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.program import Buffer, Program, Role
 from hlsfuse.ir.relations import union
 from hlsfuse.ir.traversal import fresh_name, without_regions
-from hlsfuse.schedule.interfaces import NoStream, carried
+from hlsfuse.schedule.copying import whole_copying
+from hlsfuse.schedule.interfaces import NoStream
+from hlsfuse.schedule.nests import taken_names
 from hlsfuse.schedule.stages import name_stages
+from hlsfuse.schedule.stream_order import carried
 
 
 def with_copies(program: Program, streams: Sequence[str]) -> Program:
     for port in (program.buffer[name] for name in streams):
         flow = analyse(program)
-        copy = replace(
-            port.derived(fresh_name(f"{port.name}_copy", taken_names(flow)), port.shape, port.partitioned),
-            banked=port.banked,
-        )
-        moved = {t: replace(t.access, buffer=copy.name) for t in flow.touches(port.name) if t.access}
+        copy = banked_like(port, fresh_name(f"{port.name}_copy", taken_names(flow.program)))
+        moved = pointed_at(copy.name, flow.touches(port.name))
         program = redirect(flow, moved, [copy])
         is_output = bool(flow.writers[port.name])
-        stage = stream_copying(program, port, copy, is_output)
+        stage = whole_copying(program, port, copy, is_output)
         body = (*program.body, stage) if is_output else (stage, *program.body)
         program = name_stages(replace(program, body=body))
     return program

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from hlsfuse.fusion.costs import Model
-from hlsfuse.fusion.relayout import redirect, taken_names
-from hlsfuse.ir.affine import Affine
+from hlsfuse.fusion.relayout import pointed_at, redirect
+from hlsfuse.hardware.memories import PORTS
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.instances import Touch
-from hlsfuse.ir.program import Access, Assign, Body, Buffer, Loop, Program, Role
+from hlsfuse.ir.program import Access, Assign, Buffer, Program, Role
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import fresh_name
+from hlsfuse.schedule.copying import counters_for, element, over_all
+from hlsfuse.schedule.nests import claim_name, taken_names
 from hlsfuse.schedule.stages import name_stages
-
-_PORTS = 2  # of a block RAM
 
 
 def copy_tables(program: Program, model: Model, decisions: list[Decision]) -> Program:
@@ -35,7 +35,7 @@ def _unserved(flow: Dataflow, table: Buffer) -> list[list[Touch]]:
     """The look-ups that each copy would serve. A bus serves none at full rate."""
     if flow.writers[table.name] or table.role is Role.LOCAL or table.is_stream or table.banks > 1:
         return []
-    kept = 0 if table.interface and table.interface.mode in ("m_axi", "s_axilite") else _PORTS
+    kept = 0 if table.interface and table.interface.mode in ("m_axi", "s_axilite") else PORTS
     by_loop: dict[tuple[int, ...], dict[object, list[Touch]]] = {}
     for read in flow.readers[table.name]:
         if read.access and not read.exact and read.site.depth:
@@ -44,27 +44,21 @@ def _unserved(flow: Dataflow, table: Buffer) -> list[list[Touch]]:
     groups: dict[int, list[Touch]] = {}
     for loads in by_loop.values():
         for number, reads in enumerate(list(loads.values())[kept:]):
-            groups.setdefault(number // _PORTS, []).extend(reads)
+            groups.setdefault(number // PORTS, []).extend(reads)
     return list(groups.values())
 
 
 def _with_copies(flow: Dataflow, table: Buffer, groups: list[list[Touch]]) -> Program:
     """One nest at the start of the call fills them all."""
-    taken, copies, moved = taken_names(flow), list[Buffer](), dict[Touch, Access]()
+    taken, copies, moved = taken_names(flow.program), list[Buffer](), dict[Touch, Access]()
     for reads in groups:
-        taken.add(name := fresh_name(f"{table.name}_copy", taken))
+        name = claim_name(f"{table.name}_copy", taken)
         copies.append(table.derived(name, table.shape))
-        moved |= {read: replace(read.access, buffer=name) for read in reads if read.access}
-    names = [fresh_name(f"i{n}", taken) for n in range(len(table.shape))]
-    element = Access(table.name, tuple(map(Affine.of, names)), table.type)
+        moved |= pointed_at(name, reads)
+    counters = counters_for(table, taken)
     word = Buffer(fresh_name(f"{table.name}_word", taken), table.type, (), Role.LOCAL, table.position)
-    value = Access(word.name, (), table.type)
-    body: Body = (
-        Assign(value, element, table.position),
-        *(Assign(replace(element, buffer=copy.name), value, table.position) for copy in copies),
-    )
-    for name, size in reversed(list(zip(names, table.shape, strict=True))):
-        body = (Loop(name, Affine(), Affine.of(size), body, table.position),)
-    made = redirect(flow, moved, copies)
-    buffers = made.buffer | {table.name: table, word.name: word}
-    return name_stages(replace(made, buffers=tuple(buffers.values()), body=(*body, *made.body)))
+    value = element(word, ())
+    reading = Assign(value, element(table, counters), table.position)
+    writing = (Assign(element(copy, counters), value, table.position) for copy in copies)
+    made = redirect(flow, moved, [*copies, word])
+    return name_stages(replace(made, body=(*over_all(table, counters, (reading, *writing)), *made.body)))

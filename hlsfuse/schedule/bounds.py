@@ -1,9 +1,11 @@
-"""New bounds for loops whose ranges depend on other loops."""
+"""The ranges of loops, by isl: how far they reach, and new bounds where they depend on other loops."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 
 from hlsfuse.ir.affine import TRUE, Affine, Condition, constraint, junction
+from hlsfuse.ir.instances import Instances
 from hlsfuse.ir.intervals import steady_ends
 from hlsfuse.ir.program import Loop, Program
 from hlsfuse.ir.relations import Relation, where
@@ -84,3 +86,13 @@ def rebounded(
 
 def _bounding(loop: Loop) -> frozenset[str]:
     return loop.lower.variables | loop.upper.variables
+
+
+def iterations(instances: Instances, loops: Sequence[Loop]) -> Relation:
+    """Those of these nested loops that run. With no loop, it is the sizes that the program may have."""
+    return instances.iterations[id(loops[-1])] if loops else where((), instances.program.assumed)
+
+
+def box_size(points: Relation, first: int = 0, end: int | None = None) -> int:
+    """The points of the least box around a set, or around its dimensions from `first` to `end`."""
+    return prod(high - low + 1 for low, high in map(points.extent, range(points.inputs)[first:end]))

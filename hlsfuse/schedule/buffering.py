@@ -14,18 +14,18 @@ from hlsfuse.ir.program import (
     Buffer,
     Directives,
     Expr,
-    Loop,
     Program,
     Role,
     Statement,
     While,
 )
-from hlsfuse.ir.relations import Relation, box, function, identity, order, selection, union, where
+from hlsfuse.ir.relations import Relation, box, function, identity, order, selection, union
 from hlsfuse.ir.steps import BufferAt
 from hlsfuse.ir.traversal import fresh_name, rewrite_body, rewrite_statements
+from hlsfuse.schedule.bounds import iterations
 from hlsfuse.schedule.expansion import uses
 from hlsfuse.schedule.names import Names
-from hlsfuse.schedule.nests import Loops, loops_in, path_to, placed, replaced, under
+from hlsfuse.schedule.nests import Loops, loop_nest, path_to, placed, replaced, taken_names, under
 
 
 @dataclass(frozen=True)
@@ -99,10 +99,8 @@ class Copy:
             Assign(self.element(outer), outer, at) if way == "in" else Assign(outer, self.element(outer), at)
         )
         body = under(wanted.condition(covered, names), (copying,))
-        for counter, size in reversed(list(zip(counters, shape, strict=True))):
-            label = f"{self.name}.{way}" if counter == counters[0] else None
-            body = (Loop(counter, Affine(), Affine.of(size), body, at, 1, label, Directives(placed=fixed)),)
-        return body
+        ranges = ((counter, 0, size) for counter, size in zip(counters, shape, strict=True))
+        return loop_nest(ranges, body, at, f"{self.name}.{way}", Directives(placed=fixed))
 
 
 def filled(reach: Relation) -> Relation:
@@ -125,7 +123,7 @@ def _side(column: Relation, names: tuple[str, ...]) -> tuple[Affine, int]:
 
 
 def copy_name(names: Names, asked: str | None, default: str) -> str:
-    taken = {*names.program.buffer, *names.windows, *(loop.variable for loop in loops_in(names.program.body))}
+    taken = {*taken_names(names.program), *names.windows}
     if asked in taken:
         raise Refusal(f"the name {asked} is taken", fix="give another name")
     return asked or fresh_name(default, taken)
@@ -165,7 +163,7 @@ def apply_buffer_at(names: Names, step: BufferAt) -> Program:
         {touch.site for touch in touches},
     )
     reads = (touch for touch in touches if touch not in writes)
-    context = analyse(program).iterations[id(loop)] if loop else where((), program.assumed)
+    context = iterations(analyse(program), path)
 
     def transfer(way: str, parts: Iterable[Relation]) -> Body:
         elements = reached((reach - reach, *parts), len(path))

@@ -6,9 +6,10 @@ They fill in what the kernel's pragmas and the schedule leave open.
 from dataclasses import replace
 
 from hlsfuse.ir.affine import Affine
-from hlsfuse.ir.intervals import constant_trips
-from hlsfuse.ir.program import Assign, Body, Directives, Loop, Program, Region, Statement, While
-from hlsfuse.ir.traversal import loads, statements, stores, with_bodies
+from hlsfuse.ir.intervals import constant_trips, steady_ends
+from hlsfuse.ir.program import Assign, Body, Directives, Loop, Program, Statement, While
+from hlsfuse.ir.traversal import loads, statements, stores, widened, with_bodies
+from hlsfuse.schedule.nests import without_calls
 from hlsfuse.schedule.unrolling import unroll_by_factors
 
 WINDOW_TRIPS = 7
@@ -85,23 +86,10 @@ def _direct(statement: Statement, interval: int | None) -> Statement:
         return replace(
             loop, directives=Directives(pipeline, flatten=False if asked.flatten is False else None)
         )
-    body = _without_calls(loop.body)
+    body = without_calls(loop.body)
     if asked.flatten is not False and _flattens(body, None if asked.flatten else loop.variable):
         return replace(loop, body=body, directives=Directives(flatten=True))
     return replace(loop, directives=Directives(flatten=False if asked.flatten is False else None))
-
-
-def _without_calls(body: Body) -> Body:
-    """A function or a task keeps its boundary."""
-    return tuple(
-        each
-        for s in body
-        for each in (
-            _without_calls(s.body)
-            if isinstance(s, Region) and s.kind == "call"
-            else (with_bodies(s, _without_calls),)
-        )
-    )
 
 
 def _flattens(body: Body, variable: str | None) -> bool:
@@ -111,3 +99,15 @@ def _flattens(body: Body, variable: str | None) -> bool:
             steady = variable not in inner.lower.variables | inner.upper.variables
             return steady and bool(own.pipeline or (own.flatten and _flattens(inner.body, variable)))
     return False
+
+
+def guard_clipped_taps(body: Body) -> Body:
+    """Give a window loop whose bounds stop at the border its full length and a guard, so that it unrolls."""
+    made = [with_bodies(statement, guard_clipped_taps) for statement in body]
+    for n, loop in enumerate(made):
+        if not (isinstance(loop, Loop) and loop.step == 1 and constant_trips(loop) is None):
+            continue
+        if ends := steady_ends(loop.lower, loop.upper):
+            whole = widened(loop, *ends)
+            made[n] = whole if is_window(whole) else loop
+    return tuple(made)

@@ -4,7 +4,7 @@ Storage is derived later, and shrinks it again to what is live at once.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from hlsfuse.ir.affine import Affine
@@ -25,12 +25,7 @@ class Expansion:
         return replace(program, buffers=tuple((program.buffer | self.buffers).values()))
 
     def applied(self, loop: Loop) -> Loop:
-        def change(expr: Expr) -> Expr:
-            if isinstance(expr, Access) and expr.buffer in self.indices:
-                return replace(expr, indices=expr.indices + self.indices[expr.buffer])
-            return expr
-
-        return replace(loop, body=rewrite_body(loop.body, change)) if self.indices else loop
+        return replace(loop, body=with_indices(loop.body, self.indices)) if self.indices else loop
 
 
 def expansion(
@@ -79,3 +74,14 @@ def _is_reused(flow: Dataflow, buffer: Buffer, depth: int, level: int) -> bool:
     """Whether two iterations of the loop at this level touch one element."""
     reach = union(touch.elements.prefix(depth, len(buffer.shape)) for touch in flow.touches(buffer.name))
     return not reach.inverse().then(selection(depth, (level,))).is_function()
+
+
+def with_indices(body: Body, added: Mapping[str, tuple[Affine, ...]], leading: bool = False) -> Body:
+    """Each access to these buffers gets more indices, after its own or before them."""
+
+    def change(expr: Expr) -> Expr:
+        if isinstance(expr, Access) and (more := added.get(expr.buffer)):
+            return replace(expr, indices=more + expr.indices if leading else expr.indices + more)
+        return expr
+
+    return rewrite_body(body, change)

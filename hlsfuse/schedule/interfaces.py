@@ -1,25 +1,22 @@
-"""How ports are wired: the interfaces that a config asks for, and the proof that a stream is in order."""
+"""How ports are wired: the interfaces that a config asks for, and how much each stream carries."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import product
 
 from hlsfuse.errors import InputError, Position, Refusal
-from hlsfuse.ir import witness
 from hlsfuse.ir.affine import Affine, constraint, junction
-from hlsfuse.ir.dataflow import Dataflow, analyse, clock
-from hlsfuse.ir.instances import Instances, Touch
+from hlsfuse.ir.dataflow import analyse
+from hlsfuse.ir.instances import Instances
 from hlsfuse.ir.program import (
     Buffer,
     Interface,
     Program,
     Role,
 )
-from hlsfuse.ir.relations import Relation, numbered, order, plainest, selection, union, where
-from hlsfuse.ir.tasks import bank_mates
+from hlsfuse.ir.relations import Relation, numbered, plainest, selection, union, where
+from hlsfuse.schedule.stream_order import USE_MEMORY, carried, stream_faults
 
 _FOR_ARRAYS, _FOR_SCALARS = ("ap_memory", "bram", "axis", "ap_fifo"), ("ap_none", "ap_vld")
-_USE_MEMORY = "give it the mode ap_memory, bram or m_axi"
 
 
 class NoStream(Refusal):
@@ -88,7 +85,7 @@ def _check_mode(port: Buffer, position: Position) -> None:
     assert port.interface
     mode, depth, name = port.interface.mode, port.interface.depth, port.name
     if port.shape and mode in _FOR_SCALARS and len(port.partitioned) < len(port.shape):
-        raise Refusal(f"{name} is an array, and {mode} is for scalars", position, _USE_MEMORY)
+        raise Refusal(f"{name} is an array, and {mode} is for scalars", position, USE_MEMORY)
     if not port.shape and (mode in _FOR_ARRAYS or (mode == "m_axi" and port.role is Role.VALUE)):
         raise Refusal(
             f"{name} is a scalar, which can't be {mode}", position, "use s_axilite, or leave it out"
@@ -155,77 +152,7 @@ def prove_interfaces(program: Program) -> None:
             _check_mode(port, port.position)
         if port.is_stream:
             _check_beats(program, port)
-        if port.is_stream and (fault := next(_faults(analyse(program), port), None)):
+        if port.is_stream and (fault := next(stream_faults(analyse(program), port), None)):
             assert port.interface
             cause, position, fix = fault
             raise NoStream(f"{port.name} can't be {port.interface.mode}: {cause}", position, fix, port.name)
-
-
-def _faults(flow: Dataflow, port: Buffer) -> Iterator[tuple[str, Position, str]]:
-    reads, writes = flow.readers[port.name], flow.writers[port.name]
-    touches, verb = writes or reads, "writes" if writes else "reads"
-    for touch in touches:
-        if not touch.exact:
-            yield (
-                f"which element line {touch.position.line} {verb} depends on data",
-                touch.position,
-                _USE_MEMORY,
-            )
-        if not touch.certain or touch.outside:
-            yield f"whether line {touch.position.line} {verb} it depends on data", touch.position, _USE_MEMORY
-    if reads and writes:
-        cause = f"line {writes[0].position.line} writes it and line {reads[0].position.line} reads it"
-        yield (
-            cause,
-            reads[0].position,
-            f"keep the values in a local array until they are final, or {_USE_MEMORY}",
-        )
-    buffering = "" if writes else "let `fuse: auto` keep its reused elements on chip in every variant, or "
-    for cause, position in _disorder(port, touches, verb) if touches else ():
-        yield cause, position, buffering + _USE_MEMORY
-    missed = whole = carried(flow.program, port)
-    for touch in touches:
-        missed -= touch.elements.image()
-        if beyond := touch.elements.image() - whole:
-            element = witness.element(port.name, beyond.first().inputs)
-            yield f"line {touch.position.line} {verb} {element}, past its end", touch.position, _USE_MEMORY
-    if missed:
-        point = missed.first()
-        cause = f"nothing {verb} {witness.element(port.name, point.inputs)}{witness.sizes(point)}"
-        ways = ["write it too, say as zero"] * bool(writes) + ["narrow the sizes with `params`"] * bool(
-            point.parameters
-        )
-        yield cause, port.position, ", or ".join([*ways, _USE_MEMORY])
-
-
-def carried(program: Program, port: Buffer, extent: tuple[Affine, ...] = ()) -> Relation:
-    """The elements of a stream, with its own extent or another."""
-    extent = extent or port.extent
-    names = numbered(len(extent))
-    indices = map(Affine.of, names)
-    gaps = (gap for index, size in zip(indices, extent, strict=True) for gap in (index, size - index - 1))
-    return where(names, junction("and", (program.assumed, *map(constraint, gaps))))
-
-
-def _disorder(port: Buffer, touches: Sequence[Touch], verb: str) -> Iterator[tuple[str, Position]]:
-    """Pairs of accesses whose elements are the same, or in the other order than they are.
-
-    Each bank of a partitioned port is a stream of its own.
-    """
-    stamps = clock([touch.site for touch in touches])
-    lower = order(len(port.shape)).inverse() & bank_mates(port)
-    for (m, first), (n, second) in product(enumerate(touches), repeat=2):
-        start, end = stamps[first.site], stamps[second.site]
-        later = start.then(order(start.outputs)).then(end.inverse())
-        if m != n:  # in one statement, either may come first
-            later |= start.then(end.inverse())
-        same = first.elements.then(second.elements.inverse())
-        behind = first.elements.then(lower).then(second.elements.inverse())
-        if wrong := later & same or later & behind:
-            point = wrong.first()
-            one, other = (
-                f"{witness.instance(touch.site, at, touch)} {verb} {witness.element_of(touch, at, point)}"
-                for touch, at in ((first, point.inputs), (second, point.outputs))
-            )
-            again = " again" * bool(later & same)
-            yield f"{one}, and then {other}{again}{witness.sizes(point)}", second.position

@@ -10,11 +10,9 @@ from hlsfuse.ir.printer import print_type
 from hlsfuse.ir.program import Access, Banking, Buffer, Expr, Program, Role, While
 from hlsfuse.ir.steps import BindStorage, Partition, Reshape
 from hlsfuse.ir.traversal import loads, operands, rewrite_body, statements, stores
+from hlsfuse.schedule.limits import MOST_BANKS, check_positive
 from hlsfuse.schedule.names import Names
 from hlsfuse.schedule.nests import simplified
-from hlsfuse.schedule.splitting import check_positive
-
-MOST_BANKS = 1 << 16
 
 
 def _changed(names: Names, name: str, change: Callable[[Buffer], Buffer]) -> Program:

@@ -7,10 +7,10 @@ from hlsfuse.hardware.structure import MOST_STATEMENTS
 from hlsfuse.ir import steps as kinds
 from hlsfuse.ir.intervals import constant_trips
 from hlsfuse.ir.program import Body, If, Loop, Program, Region, While
-from hlsfuse.schedule.directing import MOST_COPIES
-from hlsfuse.schedule.layout import MOST_BANKS
 from hlsfuse.schedule.unrolling import unroll_inside_pipelines
 
+MOST_COPIES = 1 << 16  # of one statement
+MOST_BANKS = 1 << 16
 MOST_NESTED_LOOPS = 64
 MOST_LATENCY = 1024  # of one operation, in cycles
 MOST_STEP_NUMBER = 1 << 24
@@ -66,3 +66,8 @@ def _check_loops(body: Body, depth: int, copies: int) -> None:
                 _check_loops((*statement.then, *statement.otherwise), depth, copies)
             case While() | Region():
                 _check_loops(statement.body, depth, copies)
+
+
+def check_positive(key: str, value: int | None) -> None:
+    if value is not None and value < 1:
+        raise Refusal(f"its {key} is {value}", fix=f"give {key} a value of 1 or more")

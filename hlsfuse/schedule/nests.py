@@ -1,13 +1,27 @@
 """Small edits of a loop nest that the steps share. None of them asks isl, so they are quick."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from hlsfuse.errors import Refusal
+from hlsfuse.errors import Position, Refusal
 from hlsfuse.ir.affine import TRUE, Affine, Atom, Condition, Division, constraint, junction
 from hlsfuse.ir.intervals import Interval, constant_trips, interval, loop_interval
-from hlsfuse.ir.program import Access, Assign, Body, Expr, If, IndexValue, Loop, Program, Statement, While
+from hlsfuse.ir.program import (
+    NO_DIRECTIVES,
+    Access,
+    Assign,
+    Body,
+    Directives,
+    Expr,
+    If,
+    IndexValue,
+    Loop,
+    Program,
+    Region,
+    Statement,
+    While,
+)
 from hlsfuse.ir.traversal import fresh_name, rewrite_body, statements, substitute, with_bodies
 
 Loops = tuple[Loop, ...]
@@ -174,3 +188,39 @@ def _plain(value: Affine, known: dict[str, Interval]) -> Affine:
 
 def is_steady(loop: Loop) -> bool:
     return constant_trips(loop) is not None
+
+
+def loop_nest(
+    ranges: Iterable[tuple[str, Affine | int, Affine | int]],
+    body: Body,
+    position: Position,
+    label: str | None = None,
+    directives: Directives = NO_DIRECTIVES,
+) -> Body:
+    """A loop for each variable, with its first value and its end, outermost first. That one has the label."""
+    for depth, (variable, first, end) in reversed(list(enumerate(ranges))):
+        name = None if depth else label
+        body = (Loop(variable, Affine.of(first), Affine.of(end), body, position, 1, name, directives),)
+    return body
+
+
+def taken_names(program: Program) -> set[str]:
+    """What a new buffer may not be called."""
+    return {*program.buffer, *(loop.variable for loop in loops_in(program.body))}
+
+
+def claim_name(wanted: str, taken: set[str]) -> str:
+    """A name like this one that was free, and is taken now."""
+    taken.add(name := fresh_name(wanted, taken))
+    return name
+
+
+def without_calls(body: Body) -> Body:
+    """Inlined calls lose their boundaries. A function or a task keeps its own."""
+    parts = (
+        without_calls(s.body)
+        if isinstance(s, Region) and s.kind == "call"
+        else (with_bodies(s, without_calls),)
+        for s in body
+    )
+    return tuple(statement for part in parts for statement in part)

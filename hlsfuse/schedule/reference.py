@@ -11,7 +11,6 @@ from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.instances import Instances, Site, Touch
 from hlsfuse.ir.printer import print_type
 from hlsfuse.ir.program import (
-    Access,
     Assign,
     Body,
     Buffer,
@@ -26,7 +25,8 @@ from hlsfuse.ir.program import (
 from hlsfuse.ir.relations import Relation, function, union, where
 from hlsfuse.ir.sizes import possible
 from hlsfuse.ir.steps import Decision
-from hlsfuse.ir.traversal import fresh_name, loads, stores, with_bodies
+from hlsfuse.ir.traversal import loads, stores, with_bodies
+from hlsfuse.schedule.copying import counters_for, element, over_all
 from hlsfuse.schedule.interfaces import measure_streams
 from hlsfuse.schedule.stages import name_stages
 from hlsfuse.schedule.unrolling import unroll_inside_pipelines
@@ -125,7 +125,7 @@ def _clear_unwritten(flow: Dataflow) -> tuple[Program, list[Decision]]:
                     "so it starts at zero"
                 )
                 decisions.append(Decision("clear", (buffer.name,), True, reason))
-                clearing.append(_zero_fill(buffer, program))
+                clearing += _zero_fill(buffer, program)
                 break
     bindings = (
         replace(b, statements=frozenset(n + len(clearing) for n in b.statements)) for b in program.bindings
@@ -133,14 +133,10 @@ def _clear_unwritten(flow: Dataflow) -> tuple[Program, list[Decision]]:
     return replace(program, body=(*clearing, *program.body), bindings=tuple(bindings)), decisions
 
 
-def _zero_fill(buffer: Buffer, program: Program) -> Statement:
-    names = [fresh_name(f"i{n}", program.buffer) for n in range(len(buffer.shape))]
-    target = Access(buffer.name, tuple(map(Affine.of, names)), buffer.type)
-    nest: Statement = Assign(target, Const(0, buffer.type), buffer.position)
-    for name, size in reversed(list(zip(names, buffer.shape, strict=True))):
-        label = f"clear_{buffer.name}" if name == names[0] else None
-        nest = Loop(name, Affine(), Affine.of(size), (nest,), buffer.position, label=label)
-    return nest
+def _zero_fill(buffer: Buffer, program: Program) -> Body:
+    counters = counters_for(buffer, program.buffer)
+    clearing = Assign(element(buffer, counters), Const(0, buffer.type), buffer.position)
+    return over_all(buffer, counters, (clearing,), f"clear_{buffer.name}")
 
 
 def _with_origins(body: Body, iteration: tuple[Affine, ...], numbers: Iterator[int]) -> Body:

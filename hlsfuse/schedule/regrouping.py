@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hlsfuse.errors import InputError, Refusal
-from hlsfuse.ir.affine import TRUE, Affine, Condition, constraint, junction
+from hlsfuse.ir.affine import TRUE, Affine, Condition
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.instances import Site
 from hlsfuse.ir.intervals import constant_trips
@@ -13,9 +13,10 @@ from hlsfuse.ir.reassociation import interruption, prove_regrouping
 from hlsfuse.ir.reductions import Update, as_update
 from hlsfuse.ir.relations import function, where
 from hlsfuse.ir.steps import Decision, Reassociate, Step
-from hlsfuse.ir.traversal import fresh_name, rewrite_statements, statements
+from hlsfuse.ir.traversal import fresh_name, rewrite_statements
+from hlsfuse.schedule.bounds import iterations
 from hlsfuse.schedule.names import Names
-from hlsfuse.schedule.nests import replaced
+from hlsfuse.schedule.nests import replaced, taken_names, within
 
 MOST_WAYS = 1024
 
@@ -112,7 +113,7 @@ def _regrouped(flow: Dataflow, site: Site, depth: int, ways: int) -> tuple[Progr
         slot, slots = slot * trips + _count(loop), slots * trips
     slot, slots = (slot % ways, ways) if ways > 1 else (slot, slots)
 
-    taken = {*program.buffer, *(s.variable for s in statements(program.body) if isinstance(s, Loop))}
+    taken = taken_names(program)
     name = fresh_name(f"{target.buffer}_{'partial' if ways > 1 else 'terms'}", taken)
     shape = (*(constant_trips(loop) or 1 for loop in spread), slots)
     apart = tuple(range(len(shape) - (ways > 1)))
@@ -145,11 +146,10 @@ def _regrouped(flow: Dataflow, site: Site, depth: int, ways: int) -> tuple[Progr
 def _has_terms(flow: Dataflow, site: Site, depth: int, spread: list[Loop]) -> Condition:
     """Which iterations of the outer loops, and of those that tell results apart, have any term."""
     names = site.variables[:depth]
-    context = flow.iterations[id(site.loops[depth - 1])] if depth else where((), flow.program.assumed)
+    context = iterations(flow, site.loops[:depth])
     for loop in spread:
-        names, value = (*names, loop.variable), Affine.of(loop.variable)
-        inside = junction("and", (constraint(value - loop.lower), constraint(loop.upper - value - 1)))
-        context = context.extended(1).domain() & where(names, inside)
+        names = (*names, loop.variable)
+        context = context.extended(1).domain() & where(names, within(loop, Affine.of(loop.variable)))
     results = function(site.variables, tuple(map(Affine.of, names))).within(site.domain).image()
     return results.condition(context, names)
 

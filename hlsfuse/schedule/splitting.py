@@ -9,6 +9,7 @@ from hlsfuse.ir.program import Body, Directives, Loop, Program
 from hlsfuse.ir.steps import Skew, Split
 from hlsfuse.ir.traversal import substitute
 from hlsfuse.schedule.bounds import most_trips
+from hlsfuse.schedule.limits import check_positive
 from hlsfuse.schedule.names import Names
 from hlsfuse.schedule.nests import guarded, new_variable, path_to, placed, replaced, simplified, trips, within
 
@@ -25,11 +26,6 @@ def apply_split(names: Names, step: Split, is_tile: bool = False) -> Program:
         for loop in names.copies(step.loop)
     }
     return replaced(names.program, changes)
-
-
-def check_positive(key: str, value: int | None) -> None:
-    if value is not None and value < 1:
-        raise Refusal(f"its {key} is {value}", fix=f"give {key} a value of 1 or more")
 
 
 def _factor(program: Program, loop: Loop, parts: int) -> int:

@@ -9,9 +9,10 @@ from hlsfuse.ir.affine import TRUE, Affine
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.editing import expanded, only_at
 from hlsfuse.ir.instances import Site, Touch
-from hlsfuse.ir.program import Access, Assign, Buffer, If, Loop, Program, Role, Statement, While
+from hlsfuse.ir.program import Access, Assign, Buffer, If, Program, Role, Statement, While
 from hlsfuse.ir.relations import function, union
-from hlsfuse.ir.traversal import fresh_name, rewrite_body, statements, surround
+from hlsfuse.ir.traversal import rewrite_body, surround
+from hlsfuse.schedule.nests import claim_name, taken_names
 
 
 def plain_stream_accesses(program: Program) -> Program:
@@ -53,10 +54,10 @@ def offsets(access: Access | None) -> list[int]:
 class _Scalars:
     def __init__(self, program: Program) -> None:
         self.program, self.made = program, list[Buffer]()
-        self.taken = {*program.buffer, *(s.variable for s in statements(program.body) if isinstance(s, Loop))}
+        self.taken = taken_names(program)
 
     def holding(self, access: Access) -> Access:
-        self.taken.add(name := fresh_name(f"{access.buffer}_value", self.taken))
+        name = claim_name(f"{access.buffer}_value", self.taken)
         self.made.append(
             Buffer(name, access.type, (), Role.LOCAL, self.program.buffer[access.buffer].position)
         )

@@ -6,6 +6,7 @@ from hlsfuse.ir.affine import Affine, constraint
 from hlsfuse.ir.intervals import constant_trips
 from hlsfuse.ir.program import Body, Directives, If, Loop, Program, Statement, While
 from hlsfuse.ir.traversal import fresh_name, statements, substitute, with_bodies
+from hlsfuse.schedule.nests import taken_names
 
 
 def unroll_inside_pipelines(body: Body, inside: bool = False) -> Body:
@@ -33,7 +34,7 @@ def unroll_by_factors(program: Program) -> Program:
         for loop in loops
     ):
         return program
-    taken = {*program.buffer, *(loop.variable for loop in loops)}
+    taken = taken_names(program)
 
     def visit(statement: Statement) -> Statement:
         loop = with_bodies(statement, lambda body: tuple(map(visit, body)))

@@ -21,11 +21,9 @@ from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.distances import may_hold
 from hlsfuse.ir.intervals import constant_trips
 from hlsfuse.ir.program import (
-    Access,
     Body,
     Buffer,
     Directives,
-    Expr,
     If,
     Loop,
     Program,
@@ -36,10 +34,12 @@ from hlsfuse.ir.program import (
 from hlsfuse.ir.relations import Relation, function, union, where
 from hlsfuse.ir.sizes import possible
 from hlsfuse.ir.steps import Vectorize
-from hlsfuse.ir.traversal import fresh_name, rewrite_body, statements, stores, substitute, with_bodies
+from hlsfuse.ir.traversal import fresh_name, statements, stores, substitute, with_bodies
 from hlsfuse.schedule.bands import Level, levels, opened, places
+from hlsfuse.schedule.bounds import iterations
+from hlsfuse.schedule.expansion import with_indices
 from hlsfuse.schedule.names import Names
-from hlsfuse.schedule.nests import replaced
+from hlsfuse.schedule.nests import loop_nest, replaced
 
 MOST_LANES = 1 << 16
 
@@ -192,8 +192,7 @@ class _Tiling:
                 tile = (*map(Affine.of, self._names), *(counts[a.variable] // a.lanes for a in self._order))
                 runs = self._flow.iterations[id(level.loop)]
                 parts.append(function((*self._names, *variables[: depth + 1]), tile).within(runs).image())
-        around = self._flow.iterations[id(self._around[-1])] if self._around else None
-        context, names, bounds = around or where((), self._flow.program.assumed), self._names, {}
+        context, names, bounds = iterations(self._flow, self._around), self._names, {}
         tiles = union(parts)
         if not tiles:
             raise Refusal("the loops never run")
@@ -217,16 +216,7 @@ class _Tiling:
         body = self._guarded(inside, body)
         if axis.lanes == 1:
             return body
-        return (
-            Loop(
-                axis.lane,
-                Affine(),
-                Affine.of(axis.lanes),
-                body,
-                loop.position,
-                directives=Directives(unroll=True),
-            ),
-        )
+        return loop_nest([(axis.lane, 0, axis.lanes)], body, loop.position, None, Directives(unroll=True))
 
     def _beside(self, body: Body, depth: int, is_after: bool) -> Body:
         counts = zip(self._axes[depth + 1 :], places(self._band, depth, is_after)[depth + 1 :], strict=True)
@@ -281,11 +271,8 @@ def _unrolled(body: Body) -> Body:
 def _expanded(body: Body, buffer: Buffer, copies: list[tuple[Affine, int, bool]]) -> tuple[Body, Buffer]:
     """The new dimensions go last, so that `partition` counts the old ones as before."""
 
-    def change(expr: Expr) -> Expr:
-        if isinstance(expr, Access) and expr.buffer == buffer.name:
-            return replace(expr, indices=(*expr.indices, *(index for index, _, _ in copies)))
-        return expr
+    body = with_indices(body, {buffer.name: tuple(index for index, _, _ in copies)})
 
     lanes = (n for n, (_, _, is_lane) in enumerate(copies, len(buffer.shape)) if is_lane)
     shape = (*buffer.shape, *(extent for _, extent, _ in copies))
-    return rewrite_body(body, change), replace(buffer, shape=shape, partitioned=(*buffer.partitioned, *lanes))
+    return body, replace(buffer, shape=shape, partitioned=(*buffer.partitioned, *lanes))

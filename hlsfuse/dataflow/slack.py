@@ -1,11 +1,10 @@
 """The room that a FIFO needs for speed, where one end works in bursts and the other is slow."""
 
-from math import prod
-
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.instances import Site
-from hlsfuse.ir.relations import Relation, function, numbered
+from hlsfuse.ir.relations import function, numbered
 from hlsfuse.ir.tasks import Link, Task
+from hlsfuse.schedule.bounds import box_size
 from hlsfuse.schedule.directives import is_unrolled
 
 
@@ -14,7 +13,7 @@ def burst_depth(link: Link) -> int:
     ends = [(link.writer, link.writes[0].site), (link.reader, link.reads[0].site)]
     if not all(site.domain for _, site in ends):
         return 0
-    count = _volume(link.sent.domain(), 0) // link.buffer.banks
+    count = box_size(link.sent.domain()) // link.buffer.banks
     bursts = (
         _burst(task, site)
         for (task, site), (other, _) in (ends, ends[::-1])
@@ -23,16 +22,12 @@ def burst_depth(link: Link) -> int:
     return max((burst for burst in bursts if 2 * burst <= count), default=0)
 
 
-def _volume(points: Relation, first: int, last: int | None = None) -> int:
-    return prod(high - low + 1 for low, high in map(points.extent, range(points.inputs)[first:last]))
-
-
 def _rolled(site: Site) -> int:
     return sum(not is_unrolled(loop) for loop in site.loops)
 
 
 def _iterations(task: Task) -> int:
-    return max(_volume(site.domain, 0, _rolled(site)) for site in task.flow.sites if site.domain)
+    return max(box_size(site.domain, 0, _rolled(site)) for site in task.flow.sites if site.domain)
 
 
 def _burst(task: Task, site: Site) -> int:
@@ -47,5 +42,5 @@ def _burst(task: Task, site: Site) -> int:
             other.shared_depth(site) == level + 1 and _rolled(other) > level + 1 for other in task.flow.sites
         )
         if is_rare or has_siblings:
-            return _volume(site.domain, level + 1, depth)
+            return box_size(site.domain, level + 1, depth)
     return 0

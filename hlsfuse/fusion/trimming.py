@@ -1,19 +1,15 @@
-"""Clears the way for fusion: values that nothing uses are not computed, and a reused temporary is renamed."""
+"""Leaves out the iterations whose values nothing uses."""
 
 from collections.abc import Container
-from dataclasses import replace
 
 from hlsfuse.fusion.generation import generate
-from hlsfuse.fusion.relayout import local_buffers, redirect, taken_names, without_unused
+from hlsfuse.fusion.relayout import local_buffers, without_unused
 from hlsfuse.fusion.timeline import build
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.instances import Site, Touch
-from hlsfuse.ir.intervals import constant_trips, steady_ends
-from hlsfuse.ir.program import Access, Assign, Body, Loop, Program
+from hlsfuse.ir.program import Assign, Program
 from hlsfuse.ir.relations import Relation, union
 from hlsfuse.ir.steps import Decision
-from hlsfuse.ir.traversal import fresh_name, widened, with_bodies
-from hlsfuse.schedule.directives import is_window
 
 
 def trim(program: Program, decisions: list[Decision]) -> Program:
@@ -62,46 +58,3 @@ def _unobserved(flow: Dataflow, local_writes: Container[Touch]) -> set[Site]:
         dead -= feeding
         pending += feeding
     return dead
-
-
-def guard_clipped_taps(body: Body) -> Body:
-    """Give a window loop whose bounds stop at the border its full length and a guard, so that it unrolls."""
-    made = [with_bodies(statement, guard_clipped_taps) for statement in body]
-    for n, loop in enumerate(made):
-        if not (isinstance(loop, Loop) and loop.step == 1 and constant_trips(loop) is None):
-            continue
-        if ends := steady_ends(loop.lower, loop.upper):
-            whole = widened(loop, *ends)
-            made[n] = whole if is_window(whole) else loop
-    return tuple(made)
-
-
-def rename(program: Program) -> Program:
-    """Give each independent use of a local buffer a buffer of its own, so that it orders nothing."""
-    flow = analyse(program)
-    moved: dict[Touch, Access] = {}
-    buffers = dict(program.buffer)
-    taken = taken_names(flow)
-    for buffer in local_buffers(flow, arrays_only=False):
-        if len(flow.writers[buffer.name]) > 1 and flow.is_exact(buffer.name):
-            for web in _webs(flow, buffer.name)[1:]:
-                taken.add(name := fresh_name(buffer.name, taken))
-                buffers[name] = replace(buffer, name=name, source=buffer.source or buffer.name)
-                moved |= {touch: replace(touch.access, buffer=name) for touch in web if touch.access}
-    return redirect(flow, moved, buffers.values())
-
-
-def _webs(flow: Dataflow, buffer: str) -> list[list[Touch]]:
-    """Groups of accesses that pass values among themselves and to no other."""
-    web = {touch: [touch] for touch in flow.touches(buffer)}
-    joined = [(read, write) for read, write, _ in flow.flows(buffer)]
-    for read in flow.readers[buffer]:
-        # Accesses with one text move together: a guarded write reads what it may leave in place.
-        others = read.site.reads + ([] if read.certain else read.site.writes)
-        joined += [(read, other) for other in others if other.access == read.access]
-    for first, second in joined:
-        small, large = sorted((web[first], web[second]), key=len)
-        if small is not large:
-            large += small
-            web.update(dict.fromkeys(small, large))
-    return list({id(group): group for group in web.values()}.values())
