@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.intervals import constant_trips, steady_ends
-from hlsfuse.ir.program import Assign, Body, Directives, Loop, Program, Statement, While
+from hlsfuse.ir.program import Assign, Body, Directives, If, Loop, Program, Statement, While
 from hlsfuse.ir.traversal import loads, statements, stores, widened, with_bodies
 from hlsfuse.schedule.nests import without_calls
 from hlsfuse.schedule.unrolling import unroll_by_factors
@@ -23,15 +23,13 @@ def default_directives(program: Program) -> Program:
 
 def is_window(loop: Loop) -> bool:
     """Whether the loop is an innermost reduction over a few iterations, such as a filter's taps."""
-    if (
-        _iterations(loop) > WINDOW_ITERATIONS
-        or loop.directives.pipeline is not None
-        or loop.directives.factor > 1
-    ):
-        return False
-    if not all(
-        isinstance(s, Loop) and is_window(s) for s in statements(loop.body) if isinstance(s, Loop | While)
-    ):
+    loops = (s for s in statements((loop,)) if isinstance(s, Loop | While))
+    return all(isinstance(each, Loop) and _reduces_briefly(each) for each in loops)
+
+
+def _reduces_briefly(loop: Loop) -> bool:
+    asked = loop.directives
+    if _iterations(loop) > WINDOW_ITERATIONS or asked.pipeline is not None or asked.factor > 1:
         return False
     targets = list(stores(loop.body))
     stays = all(
@@ -59,11 +57,15 @@ def joint(first: Directives, second: Directives) -> Directives:
     )
 
 
-def _iterations(loop: Loop) -> float:
-    trips = constant_trips(loop)
+def _iterations(statement: Statement) -> float:
+    """Along the longest path through it. Each loop is visited once, as nests may be deep."""
+    if isinstance(statement, Assign):
+        return 1
+    trips = constant_trips(statement) if isinstance(statement, Loop) else 1
     if trips is None or trips > WINDOW_TRIPS:
         return float("inf")
-    return trips * max((_iterations(s) for s in statements(loop.body) if isinstance(s, Loop)), default=1)
+    inside = statement.then + statement.otherwise if isinstance(statement, If) else statement.body
+    return trips * max(map(_iterations, inside), default=1)
 
 
 def _directed(body: Body, interval: int | None) -> Body:
