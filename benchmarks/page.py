@@ -14,7 +14,7 @@ from statistics import median
 from playwright.sync_api import Page
 
 from hlsfuse.workflows.page import write_outputs
-from hlsfuse.workflows.records import read_comparison
+from hlsfuse.workflows.reporting.records import read_comparison
 from tests.workflows.page.browser import chromium, open_page, watched_tab
 from tests.workflows.page.sweeps import large_sweep
 

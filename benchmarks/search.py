@@ -17,7 +17,7 @@ from hlsfuse.workflows.exploration.adaptive import Trial, next_round
 from hlsfuse.workflows.exploration.fronts import score, undominated
 from hlsfuse.workflows.exploration.search import grid, shuffled
 from hlsfuse.workflows.exploration.space import point_name
-from hlsfuse.workflows.records import read_comparison
+from hlsfuse.workflows.reporting.records import read_comparison
 
 CONFIGS = sorted(Path(__file__).with_name("spaces").glob("search_*.yaml"))
 SEEDS = range(10)

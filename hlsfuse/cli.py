@@ -71,8 +71,8 @@ def run(
     arguments: tuple[str, ...], flow: str | None, jobs: int | None, dry_run: bool, **options: Any
 ) -> None:
     """Build, simulate and synthesise each variant, and compare them."""
-    from hlsfuse.workflows.batch import Options
-    from hlsfuse.workflows.launch import run_workflow
+    from hlsfuse.workflows.running.batch import Options
+    from hlsfuse.workflows.running.launch import run_workflow
 
     flags = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []  # Click drops the `--` itself
     sys.exit(

@@ -17,7 +17,6 @@ from hlsfuse.frontends import COptions
 from hlsfuse.ir.program import Control
 from hlsfuse.ir.stimuli import Bench
 from hlsfuse.schedule.contract import Contract, Range
-from hlsfuse.workflows.document import Document, read_document
 from hlsfuse.workflows.exploration.reading import read_sweep
 from hlsfuse.workflows.exploration.space import POINT_NAME
 from hlsfuse.workflows.exploration.sweep import Sweep
@@ -27,8 +26,9 @@ from hlsfuse.workflows.recipe import (
     include_folder,
     is_config,
 )
-from hlsfuse.workflows.schema import Config, Testbench
-from hlsfuse.workflows.sections import config_error
+from hlsfuse.workflows.schema.config_keys import Config, Testbench
+from hlsfuse.workflows.schema.document import Document, read_document
+from hlsfuse.workflows.schema.sections import config_error
 
 _ORIGINAL = "original"
 _PATH_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros")

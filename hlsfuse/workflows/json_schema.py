@@ -17,7 +17,7 @@ from hlsfuse.ir.steps import Budget, FuseMode, Step
 from hlsfuse.workflows.exploration.search import MOST_POINTS
 from hlsfuse.workflows.exploration.sweep import FIGURES, SHARED_KEYS, Strategy
 from hlsfuse.workflows.recipe import STEPS, Objective, Operators, Recipe
-from hlsfuse.workflows.tool_schema import Tools
+from hlsfuse.workflows.schema.tool_keys import Tools
 
 Schema = dict[str, Any]
 

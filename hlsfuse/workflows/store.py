@@ -13,9 +13,9 @@ from pydantic import Field, JsonValue
 
 from hlsfuse.flows.flow import Tool
 from hlsfuse.flows.report import Record, Report
-from hlsfuse.workflows.comparison import BufferChange, PortTraffic, Row
 from hlsfuse.workflows.files import replace_file
 from hlsfuse.workflows.recipe import Recipe
+from hlsfuse.workflows.reporting.comparison import BufferChange, PortTraffic, Row
 
 CSIM = "csim"  # run for every design that a tool measures
 ESTIMATE = "estimate"  # the flow that runs no tool

@@ -16,8 +16,8 @@ from hlsfuse.flows.flow import Plan
 from hlsfuse.flows.report import Report
 from hlsfuse.flows.reports import read_reports
 from hlsfuse.flows.runner import Outcome
-from hlsfuse.workflows.comparison import Comparison
 from hlsfuse.workflows.config import load_study
+from hlsfuse.workflows.reporting.comparison import Comparison
 from hlsfuse.workflows.store import DesignRecord, DesignRequest, StudyRequest, load
 from tests.flows.outside.stand_ins import install, needs_tclsh
 

@@ -9,8 +9,8 @@ import hlsfuse
 import hlsfuse.hcl
 from hlsfuse.cli import commands
 from hlsfuse.workflows import SNAKEFILE
-from hlsfuse.workflows.comparison import Row
 from hlsfuse.workflows.json_schema import config_schema
+from hlsfuse.workflows.reporting.comparison import Row
 
 PINNED = Path(__file__).with_name("surface.txt")
 

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 from ruamel.yaml import YAML
 
 from hlsfuse.errors import InputError
-from hlsfuse.workflows import variant_schema
 from hlsfuse.workflows.config import load_study
 from hlsfuse.workflows.exploration import reading
 from hlsfuse.workflows.json_schema import config_schema
-from hlsfuse.workflows.schema import Config
+from hlsfuse.workflows.schema import variant_keys
+from hlsfuse.workflows.schema.config_keys import Config
 
 CHECKOUT = Path(__file__).parents[2]
 SCHEMA = config_schema()

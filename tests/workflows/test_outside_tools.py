@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from hlsfuse.workflows import SNAKEFILE
-from hlsfuse.workflows.batch import Batch, Options
 from hlsfuse.workflows.config import load_study
+from hlsfuse.workflows.running.batch import Batch, Options
 from tests.flows.outside import stand_ins
 from tests.flows.outside.stand_ins import KERNEL, are_gone, eventually, install, needs_tclsh
 

@@ -2,9 +2,9 @@ import csv
 import io
 import re
 
-from hlsfuse.workflows.comparison import Comparison, Row
+from hlsfuse.workflows.reporting.comparison import Comparison, Row
+from hlsfuse.workflows.reporting.tables import as_csv, as_markdown, print_comparisons
 from hlsfuse.workflows.store import save
-from hlsfuse.workflows.tables import as_csv, as_markdown, print_comparisons
 from tests.workflows.page.sweeps import design, illegal, large_sweep, point, sweep
 
 

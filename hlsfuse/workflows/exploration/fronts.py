@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from hlsfuse.errors import InputError
-from hlsfuse.workflows.comparison import Row
 from hlsfuse.workflows.exploration.expressions import Values, expression
 from hlsfuse.workflows.exploration.sweep import CYCLES, FIGURES, Sweep
+from hlsfuse.workflows.reporting.comparison import Row
 
 Score = tuple[float, ...]
 

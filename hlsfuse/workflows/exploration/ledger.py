@@ -13,7 +13,6 @@ from hlsfuse.errors import InputError
 from hlsfuse.flows.flow import OUTSIDE_FLOWS, Tool
 from hlsfuse.flows.outside import returns
 from hlsfuse.flows.report import MEASURED, Record, Report
-from hlsfuse.workflows.comparison import Row
 from hlsfuse.workflows.designs import empty_folder, fill_report
 from hlsfuse.workflows.exploration.journal import Journal, Screened
 from hlsfuse.workflows.exploration.screening import refused
@@ -22,6 +21,7 @@ from hlsfuse.workflows.exploration.sweep import Sweep
 from hlsfuse.workflows.files import replace_file
 from hlsfuse.workflows.pasteable import pasteable
 from hlsfuse.workflows.recipe import Recipe
+from hlsfuse.workflows.reporting.comparison import Row
 from hlsfuse.workflows.store import (
     CSIM,
     ESTIMATE,

@@ -11,7 +11,6 @@ from pydantic import Field, ValidationError
 
 from hlsfuse.errors import InputError
 from hlsfuse.flows.flow import FLOWS
-from hlsfuse.workflows.document import Document, Location, as_text
 from hlsfuse.workflows.exploration.expressions import Expression, expression, placeholders
 from hlsfuse.workflows.exploration.search import MOST_POINTS, TooSparse, grid, shuffled
 from hlsfuse.workflows.exploration.space import Dimension, Space
@@ -24,11 +23,12 @@ from hlsfuse.workflows.exploration.sweep import (
     Sweep,
     key_path,
 )
-from hlsfuse.workflows.quantities import read_count
 from hlsfuse.workflows.recipe import read_number, unknown
-from hlsfuse.workflows.schema import Config
-from hlsfuse.workflows.sections import Section, config_error, one_of, read_with, single
-from hlsfuse.workflows.variant_schema import Variant
+from hlsfuse.workflows.schema.config_keys import Config
+from hlsfuse.workflows.schema.document import Document, Location, as_text
+from hlsfuse.workflows.schema.quantities import read_count
+from hlsfuse.workflows.schema.sections import Section, config_error, one_of, read_with, single
+from hlsfuse.workflows.schema.variant_keys import Variant
 
 _DEFAULT_POINTS = 200
 _MOST_LISTED = 10_000  # values of a range that is not of evenly spaced whole numbers

@@ -7,12 +7,12 @@ from pydantic import JsonValue, ValidationError
 
 from hlsfuse.errors import Position
 from hlsfuse.flows.report import CELLS, Record
-from hlsfuse.workflows.document import Document, as_text
 from hlsfuse.workflows.exploration.expressions import Values, filled
 from hlsfuse.workflows.exploration.space import Space
 from hlsfuse.workflows.recipe import Recipe
-from hlsfuse.workflows.sections import config_error
-from hlsfuse.workflows.variant_schema import Variant
+from hlsfuse.workflows.schema.document import Document, as_text
+from hlsfuse.workflows.schema.sections import config_error
+from hlsfuse.workflows.schema.variant_keys import Variant
 
 Strategy = Literal["grid", "random", "adaptive"]
 

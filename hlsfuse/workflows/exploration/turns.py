@@ -13,7 +13,6 @@ from typing import Literal
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows.outside import returns
 from hlsfuse.flows.report import Record
-from hlsfuse.workflows.comparison import Comparison, Exploration, Row
 from hlsfuse.workflows.designs import empty_folder
 from hlsfuse.workflows.exploration.fronts import best_of, exclusion, ranked, score
 from hlsfuse.workflows.exploration.journal import Screened
@@ -22,6 +21,7 @@ from hlsfuse.workflows.exploration.search import TooSparse, grid, shuffled
 from hlsfuse.workflows.exploration.space import POINT_NAME, Point, digest
 from hlsfuse.workflows.exploration.sweep import Sweep
 from hlsfuse.workflows.exploration.tasks import Task, shares
+from hlsfuse.workflows.reporting.comparison import Comparison, Exploration, Row
 from hlsfuse.workflows.store import INTERRUPTED, Store, load, save
 
 _MOST_PUBLISHED = 20  # estimated points that get a folder

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from hlsfuse.workflows.files import replace_file
 
 if TYPE_CHECKING:
-    from hlsfuse.workflows.comparison import Comparison
+    from hlsfuse.workflows.reporting.comparison import Comparison
 
 PLOTS = "compare.plots"
 
@@ -19,7 +19,7 @@ PLOTS = "compare.plots"
 def write_outputs(comparison: "Comparison", folder: Path) -> None:
     """`compare.json` comes last, so where it is current the others are too."""
     from hlsfuse.workflows.page.document import comparison_page
-    from hlsfuse.workflows.tables import as_csv, as_markdown
+    from hlsfuse.workflows.reporting.tables import as_csv, as_markdown
 
     page, plots = comparison_page(comparison, folder)
     _write(folder / PLOTS, plots)
@@ -38,9 +38,9 @@ def write_outputs(comparison: "Comparison", folder: Path) -> None:
 def write_summary(files: Sequence[Path], results: Path) -> None:
     """One summary of these `compare.json` files."""
     from hlsfuse.workflows.page.document import summary_page
-    from hlsfuse.workflows.records import csv_text, read_comparison
-    from hlsfuse.workflows.summary import Summary
-    from hlsfuse.workflows.tables import markdown, summary_table
+    from hlsfuse.workflows.reporting.records import csv_text, read_comparison
+    from hlsfuse.workflows.reporting.summary import Summary
+    from hlsfuse.workflows.reporting.tables import markdown, summary_table
 
     summary = Summary(rows=tuple(row for file in files for row in Summary.of([read_comparison(file)]).rows))
     texts = {

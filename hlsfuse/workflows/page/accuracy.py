@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from hlsfuse.workflows import figures
-from hlsfuse.workflows.comparison import Row
 from hlsfuse.workflows.page.scales import Scale
 from hlsfuse.workflows.page.svg import BLUE, Drawing, line, tag, text
+from hlsfuse.workflows.reporting import figures
+from hlsfuse.workflows.reporting.comparison import Row
 
 _WIDTH, _HEIGHT = 260, 230
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 246, 28, 190

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from hlsfuse.flows.report import CELLS
 from hlsfuse.flows.reports.verdicts import part_capacity
-from hlsfuse.workflows import figures
-from hlsfuse.workflows.comparison import Row
 from hlsfuse.workflows.page.svg import (
     BLUE,
     GREEN,
@@ -21,6 +19,8 @@ from hlsfuse.workflows.page.svg import (
     tag,
     text,
 )
+from hlsfuse.workflows.reporting import figures
+from hlsfuse.workflows.reporting.comparison import Row
 
 _WIDTH, _PITCH = 260, 32
 _COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY)

@@ -11,14 +11,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from pydantic_core import to_json
 
-from hlsfuse.workflows import figures
-from hlsfuse.workflows.comparison import Comparison, Row
 from hlsfuse.workflows.page import graph, pareto
 from hlsfuse.workflows.page.anatomy import ANATOMY, Anatomy
 from hlsfuse.workflows.page.plots import Front, file_stem, front_plots, speedup_panels
 from hlsfuse.workflows.page.svg import Drawing, Plot
-from hlsfuse.workflows.summary import Summary
-from hlsfuse.workflows.tables import estimate_tables, summary_table
+from hlsfuse.workflows.reporting import figures
+from hlsfuse.workflows.reporting.comparison import Comparison, Row
+from hlsfuse.workflows.reporting.summary import Summary
+from hlsfuse.workflows.reporting.tables import estimate_tables, summary_table
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("data.js", "pareto.js", "table.js", "design.js", "main.js")

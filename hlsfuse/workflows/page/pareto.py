@@ -6,8 +6,6 @@ from typing import Any
 
 from markupsafe import Markup
 
-from hlsfuse.workflows import figures
-from hlsfuse.workflows.comparison import Row
 from hlsfuse.workflows.page.scales import Scale
 from hlsfuse.workflows.page.svg import (
     BLUE,
@@ -21,6 +19,8 @@ from hlsfuse.workflows.page.svg import (
     tag,
     text,
 )
+from hlsfuse.workflows.reporting import figures
+from hlsfuse.workflows.reporting.comparison import Row
 
 WIDTH, HEIGHT = 680, 440
 _LEFT, _RIGHT, _TOP, _BOTTOM = 84, 664, 34, 390

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hlsfuse.flows.report import CELLS
-from hlsfuse.workflows import figures
-from hlsfuse.workflows.comparison import Comparison, Row
 from hlsfuse.workflows.page import accuracy, bars, pareto
 from hlsfuse.workflows.page.svg import BLUE, Drawing, Plot
-from hlsfuse.workflows.summary import Summary
+from hlsfuse.workflows.reporting import figures
+from hlsfuse.workflows.reporting.comparison import Comparison, Row
+from hlsfuse.workflows.reporting.summary import Summary
 
 _BARS = ("latency_ns", "latency_max", "lut", "ff", "dsp", "bram_18k", "uram", "local_bits", "offchip_bytes")
 _ESTIMATED = ("latency_ns", "lut", "ff", "dsp", "bram_18k", "uram")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from hlsfuse.workflows import figures
+from hlsfuse.workflows.reporting import figures
 
 _MARGIN = 0.05
 _WIDE = 20  # the ratio of the ends from which a logarithmic scale reads better

@@ -5,8 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-from hlsfuse.workflows import jobs
-from hlsfuse.workflows.batch import Batch, Options
+from hlsfuse.workflows.running import jobs
+from hlsfuse.workflows.running.batch import Batch, Options
 
 STAND_IN = Path(__file__).with_name("stand_in_flow.py")
 KERNEL = """\

@@ -13,10 +13,10 @@ from hlsfuse.cli import commands
 from hlsfuse.errors import InputError
 from hlsfuse.flows import runner
 from hlsfuse.flows.estimate import prepare
-from hlsfuse.workflows import jobs
 from hlsfuse.workflows.config import load_study
-from hlsfuse.workflows.forecast import forecast
 from hlsfuse.workflows.recipe import Recipe
+from hlsfuse.workflows.running import jobs
+from hlsfuse.workflows.running.forecast import forecast
 from hlsfuse.workflows.store import Store
 from tests.workflows.exploration.sweeping import HEAD, enter_project, open_sweep, points, sweep, syntheses
 

@@ -3,7 +3,7 @@
 import random
 
 from hlsfuse.flows.report import LoopReport
-from hlsfuse.workflows.comparison import Comparison, Exploration, Row
+from hlsfuse.workflows.reporting.comparison import Comparison, Exploration, Row
 
 PART = "xc7z020clg400-1"
 

@@ -9,11 +9,11 @@ import pytest
 from hlsfuse.backends.cpp import project_files
 from hlsfuse.explanation import buffer_changes
 from hlsfuse.flows.report import LoopReport
-from hlsfuse.workflows.comparison import Comparison, Row
 from hlsfuse.workflows.page import write_outputs, write_summary
 from hlsfuse.workflows.page.anatomy import page_files
 from hlsfuse.workflows.recipe import Recipe
-from hlsfuse.workflows.records import read_comparison
+from hlsfuse.workflows.reporting.comparison import Comparison, Row
+from hlsfuse.workflows.reporting.records import read_comparison
 from tests.workflows.page.browser import chromium, open_page, watched_tab
 from tests.workflows.page.sweeps import design, illegal, large_sweep, point, sweep
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from hlsfuse.errors import InputError, Position
 from hlsfuse.flows.flow import STAGES, Tool
-from hlsfuse.workflows.quantities import read_count, read_megabytes, read_percent, read_seconds
-from hlsfuse.workflows.sections import Section, one_of, read_with
+from hlsfuse.workflows.schema.quantities import read_count, read_megabytes, read_percent, read_seconds
+from hlsfuse.workflows.schema.sections import Section, one_of, read_with
 
 
 class _Tool(Section):

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from hlsfuse.flows.report import Report
 from hlsfuse.flows.runner import LOG
-from hlsfuse.workflows.batch import Batch
-from hlsfuse.workflows.comparison import Comparison, Row
 from hlsfuse.workflows.exploration.turns import sweep_comparison
 from hlsfuse.workflows.page import write_outputs
+from hlsfuse.workflows.reporting.comparison import Comparison, Row
+from hlsfuse.workflows.running.batch import Batch
 from hlsfuse.workflows.store import INTERRUPTED, DesignRecord, load
 
 

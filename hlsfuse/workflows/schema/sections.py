@@ -13,10 +13,10 @@ from pydantic import (
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from hlsfuse.errors import InputError
-from hlsfuse.workflows.document import Document, Location
 from hlsfuse.workflows.recipe import (
     unknown,
 )
+from hlsfuse.workflows.schema.document import Document, Location
 
 NOTHING: tuple[object, ...] = (None, [], {}, "false", "False")
 _EXPECTED = {

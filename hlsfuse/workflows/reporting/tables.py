@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hlsfuse.flows.reports.verdicts import LATE, TOO_LARGE
-from hlsfuse.workflows import figures
-from hlsfuse.workflows.comparison import Comparison, Row
-from hlsfuse.workflows.records import csv_text, flat_rows, read_comparison
-from hlsfuse.workflows.summary import SUMMARISED, Choice, Summary
+from hlsfuse.workflows.reporting import figures
+from hlsfuse.workflows.reporting.comparison import Comparison, Row
+from hlsfuse.workflows.reporting.records import csv_text, flat_rows, read_comparison
+from hlsfuse.workflows.reporting.summary import SUMMARISED, Choice, Summary
 
 _COLUMNS = ("latency_max", "lut", "ff", "dsp", "bram_18k", "uram", "local_bits", "offchip_bytes")
 _ESTIMATED = ("latency_ns", "lut", "ff", "dsp", "bram_18k")

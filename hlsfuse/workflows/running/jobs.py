@@ -1,4 +1,4 @@
-"""What the Snakemake rules run: `python -m hlsfuse.workflows.jobs RESULTS JOB ARGUMENT...`.
+"""What the Snakemake rules run: `python -m hlsfuse.workflows.running.jobs RESULTS JOB ARGUMENT...`.
 
 A design or a tool that fails is a result, not a failed job, so the comparison is always written.
 Progress goes to standard output and the job's log to standard error.
@@ -12,10 +12,10 @@ from pathlib import Path
 
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows.outside import returns
-from hlsfuse.workflows.comparison import Comparison
 from hlsfuse.workflows.designs import build, fill_report
 from hlsfuse.workflows.locks import die_with, take_lock
 from hlsfuse.workflows.page import write_outputs, write_summary
+from hlsfuse.workflows.reporting.comparison import Comparison
 from hlsfuse.workflows.store import DesignRequest, Store, StudyRequest, load
 
 
@@ -33,7 +33,7 @@ def transform(store: Store, name: str, variant: str, request_file: str) -> None:
 
 def run_plan(store: Store, key: str, round: str, attempt: str = "0") -> None:
     """`attempt` counts the submissions to a cluster, and is 0 on this machine."""
-    from hlsfuse.workflows.runs import make_run
+    from hlsfuse.workflows.running.runs import make_run
 
     # Another config's run, or a node's job that has outlived its run, may be at this very plan.
     with take_lock(store.plan(key).with_name("lock")):
@@ -74,7 +74,7 @@ def compare(store: Store, name: str, request_file: str, sweep_end: str | None = 
 
 
 def summarise(store: Store, *files: str) -> None:
-    from hlsfuse.workflows.tables import print_comparisons
+    from hlsfuse.workflows.reporting.tables import print_comparisons
 
     if len(paths := [Path(file) for file in files]) > 1:
         write_summary(paths, store.results)

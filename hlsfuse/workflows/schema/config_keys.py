@@ -17,7 +17,6 @@ from hlsfuse.flows.flow import FLOWS
 from hlsfuse.hardware.parts import find_part
 from hlsfuse.ir.program import Control, Interface
 from hlsfuse.schedule.contract import Range
-from hlsfuse.workflows.quantities import read_count
 from hlsfuse.workflows.recipe import (
     Objective,
     Operators,
@@ -26,9 +25,10 @@ from hlsfuse.workflows.recipe import (
     read_number,
     unknown,
 )
-from hlsfuse.workflows.sections import NOTHING, KeyFault, Section, located, one_of, read_with, single
-from hlsfuse.workflows.tool_schema import Tools
-from hlsfuse.workflows.variant_schema import Variant
+from hlsfuse.workflows.schema.quantities import read_count
+from hlsfuse.workflows.schema.sections import NOTHING, KeyFault, Section, located, one_of, read_with, single
+from hlsfuse.workflows.schema.tool_keys import Tools
+from hlsfuse.workflows.schema.variant_keys import Variant
 
 _MIN_CLOCK_NS, _MAX_CLOCK_NS = 0.1, 10_000
 _MAX_NAME_BYTES = 100

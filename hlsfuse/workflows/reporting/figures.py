@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from hlsfuse.workflows.comparison import Comparison, Row
+from hlsfuse.workflows.reporting.comparison import Comparison, Row
 
 HEADINGS = {
     "latency_ns": "time",

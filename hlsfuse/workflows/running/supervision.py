@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from hlsfuse.errors import HlsfuseError, InputError, Position
-from hlsfuse.workflows.batch import Batch, exit_at_a_fault
 from hlsfuse.workflows.exploration.progress import Progress
 from hlsfuse.workflows.exploration.space import digest
 from hlsfuse.workflows.files import replace_file
-from hlsfuse.workflows.interruption import record_interruption
 from hlsfuse.workflows.locks import die_with, take_lock
+from hlsfuse.workflows.running.batch import Batch, exit_at_a_fault
+from hlsfuse.workflows.running.interruption import record_interruption
 
 LAUNCHER = "HLSFUSE_LAUNCHER"  # the process id of `hlsfuse run`
 _DYING_S = 2  # a run that was just killed may hold its lock a moment longer
@@ -36,7 +36,7 @@ class Supervisor:
             self._has_begun = True
             with exit_at_a_fault():
                 if self._workflow.dryrun:
-                    from hlsfuse.workflows.forecast import forecast
+                    from hlsfuse.workflows.running.forecast import forecast
 
                     print(*forecast(self._batch), sep="\n", flush=True)
                 else:

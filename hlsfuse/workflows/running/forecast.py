@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 
 from hlsfuse.errors import InputError
 from hlsfuse.flows.flow import OUTSIDE_FLOWS, Tool, find_flow
-from hlsfuse.workflows.batch import Batch
-from hlsfuse.workflows.comparison import Row
 from hlsfuse.workflows.exploration.driver import Driver
 from hlsfuse.workflows.exploration.ledger import Item, Ledger
 from hlsfuse.workflows.exploration.screening import Screener, refused
 from hlsfuse.workflows.exploration.turns import Course, with_space
 from hlsfuse.workflows.locks import OutOfTime, time_limit
 from hlsfuse.workflows.recipe import Recipe
+from hlsfuse.workflows.reporting.comparison import Row
+from hlsfuse.workflows.running.batch import Batch
 from hlsfuse.workflows.store import CSIM, ESTIMATE, DesignRecord
 
 _SECONDS = 60  # for each config; what is left then is bounded, not counted

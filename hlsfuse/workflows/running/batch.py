@@ -72,7 +72,7 @@ class Batch:
             cause = f"--prepare-only is for the flows {', '.join(OUTSIDE_FLOWS)}"
             raise InputError(cause, fix="name one with `flow:` or --flow")
         if not options.in_a_job:
-            package = Path(__file__).parents[1]
+            package = Path(__file__).parents[2]
             hlsfuse = _hash(path for path in sorted(package.rglob("*.*")) if path.suffix != ".pyc")
             for study in self.studies.values():
                 self._add_requests(study, hlsfuse)
@@ -143,7 +143,7 @@ class Batch:
     def job_command(self, wildcards: object, output: object) -> list[str]:
         """Snakemake does not track a param that takes `output`, so a moved Python repeats no synthesis."""
         # With `exec`, Snakemake is the job's parent, and the job ends with it.
-        return ["exec", sys.executable, "-P", "-m", "hlsfuse.workflows.jobs", str(self.store.results)]
+        return ["exec", sys.executable, "-P", "-m", "hlsfuse.workflows.running.jobs", str(self.store.results)]
 
     def key(self, name: str, variant: str | None = None) -> str:
         return self._requests[self.store.private(name, variant)].key

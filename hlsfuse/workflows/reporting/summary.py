@@ -7,8 +7,8 @@ from typing import Literal, Self
 from pydantic import Field
 
 from hlsfuse.flows.report import Record
-from hlsfuse.workflows import figures
-from hlsfuse.workflows.comparison import Comparison, Row
+from hlsfuse.workflows.reporting import figures
+from hlsfuse.workflows.reporting.comparison import Comparison, Row
 
 SUMMARISED = ("latency_ns", "lut", "ff", "dsp", "bram_18k", "local_bits")
 

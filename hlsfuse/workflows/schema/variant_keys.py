@@ -12,13 +12,13 @@ from pydantic import (
 
 from hlsfuse.errors import InputError, Position
 from hlsfuse.ir.steps import Budget, FuseMode, Search, Step
-from hlsfuse.workflows.quantities import read_count
 from hlsfuse.workflows.recipe import (
     STEPS,
     Recipe,
     WrittenStep,
 )
-from hlsfuse.workflows.sections import NOTHING, KeyFault, Section, one_of, read_with
+from hlsfuse.workflows.schema.quantities import read_count
+from hlsfuse.workflows.schema.sections import NOTHING, KeyFault, Section, one_of, read_with
 
 
 class _OneStep(Section):

@@ -14,11 +14,11 @@ import psutil
 from hlsfuse.errors import HlsfuseError, InputError, Position
 from hlsfuse.flows.runner import is_full
 from hlsfuse.workflows import SNAKEFILE
-from hlsfuse.workflows.batch import Batch, Options, find_files
-from hlsfuse.workflows.interruption import record_interruption
 from hlsfuse.workflows.page import write_summary
-from hlsfuse.workflows.supervision import LAUNCHER
-from hlsfuse.workflows.tables import print_comparisons
+from hlsfuse.workflows.reporting.tables import print_comparisons
+from hlsfuse.workflows.running.batch import Batch, Options, find_files
+from hlsfuse.workflows.running.interruption import record_interruption
+from hlsfuse.workflows.running.supervision import LAUNCHER
 
 _OWN_FLAGS = ("--config", "-C", "--configfile", "--configfiles", "--directory", "-d", "--snakefile", "-s")
 _DATA_FLAGS = ("--dag", "--rulegraph", "--filegraph", "--d3dag", "--summary", "--detailed-summary")
@@ -42,7 +42,7 @@ def run_workflow(
     files, overrides = find_files(sources), {"flow": flow} if flow is not None else {}
     batch = Batch(files, overrides, options)
     if dry_run:
-        from hlsfuse.workflows.forecast import forecast
+        from hlsfuse.workflows.running.forecast import forecast
 
         batch.check()
         print(*forecast(batch), sep="\n")
