@@ -8,14 +8,14 @@ from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from hlsfuse.backends import cpp
+from hlsfuse.backends.cpp.bench.influence import Influence
+from hlsfuse.backends.cpp.bench.testbench import Testbench
 from hlsfuse.backends.cpp.files import c_file
 from hlsfuse.backends.cpp.function import Function
-from hlsfuse.backends.cpp.influence import Influence
 from hlsfuse.backends.cpp.pragmas import Pragmas, bundle_names
 from hlsfuse.backends.cpp.reserved import FOR_FUNCTIONS, FOR_VARIABLES
 from hlsfuse.backends.cpp.support import Support
 from hlsfuse.backends.cpp.syntax import folded
-from hlsfuse.backends.cpp.testbench import Testbench
 from hlsfuse.backends.cpp.types import Language
 from hlsfuse.backends.names import Names
 from hlsfuse.backends.outline import Node

@@ -4,13 +4,13 @@ An adapter is C and C++ at once. Its names start with `hlsfuse_`, as the user's 
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
 from textwrap import indent
 
 from hlsfuse.backends.cpp.packing import conversions
 from hlsfuse.backends.cpp.prototype import Signature, extents
+from hlsfuse.backends.cpp.sizes import size_text
 from hlsfuse.backends.cpp.types import CPP
-from hlsfuse.ir.affine import Affine, Atom, Choice, Condition, Constraint, Division, Extremum
+from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.program import Buffer, Program, Role
 from hlsfuse.ir.prototype import Parameter, Prototype, Step
 from hlsfuse.ir.traversal import stores
@@ -154,27 +154,7 @@ class _Copier:
         return subscript
 
     def _size(self, value: Affine) -> str:
-        """An expression of the size arguments."""
-        terms = [f"{factor} * {self._atom(atom)}" for atom, factor in value.terms]
-        return " + ".join([*terms, str(value.constant)])
-
-    def _atom(self, atom: Atom) -> str:
-        match atom:
-            case str():
-                return f"(long){self._element(self.ports[atom][1], [])}"
-            case Division(kind, dividend, divisor):
-                rest = f"((({self._size(dividend)}) % {divisor} + {divisor}) % {divisor})"
-                return rest if kind == "mod" else f"(({self._size(dividend)} - {rest}) / {divisor})"
-            case Extremum(kind, operands):
-                sign = "<" if kind == "min" else ">"
-                return reduce(lambda a, b: f"({a} {sign} {b} ? {a} : {b})", map(self._size, operands))
-            case Choice(condition, then, otherwise):
-                return f"({self._test(condition)} ? {self._size(then)} : {self._size(otherwise)})"
-
-    def _test(self, condition: Condition) -> str:
-        if isinstance(condition, Constraint):
-            return f"{self._size(condition.value)} {condition.relation} 0"
-        return f"({(' && ' if condition.kind == 'and' else ' || ').join(map(self._test, condition.parts))})"
+        return size_text(value, lambda name: f"(long){self._element(self.ports[name][1], [])}")
 
     def _element(self, port: Buffer, counters: list[str]) -> str:
         flat = "0"

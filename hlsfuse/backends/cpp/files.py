@@ -3,6 +3,7 @@
 from pathlib import PurePath
 from textwrap import wrap
 
+from hlsfuse.backends.cpp.bench.testbench import Testbench
 from hlsfuse.backends.cpp.function import Function
 from hlsfuse.backends.cpp.kept import unscoped
 from hlsfuse.backends.cpp.own_prototype import OwnSignature, kept_signature
@@ -11,7 +12,6 @@ from hlsfuse.backends.cpp.prototype import Signature, extents, signature
 from hlsfuse.backends.cpp.streams import STREAM_HEADER, stream_headers, with_stream_ports
 from hlsfuse.backends.cpp.support import Support
 from hlsfuse.backends.cpp.syntax import folded
-from hlsfuse.backends.cpp.testbench import Testbench
 from hlsfuse.backends.cpp.types import CPP, C, is_half, is_standard
 from hlsfuse.backends.cpp.variables import OFF_STACK
 from hlsfuse.backends.names import comment

@@ -4,7 +4,7 @@ from dataclasses import replace
 from textwrap import indent
 
 from hlsfuse.backends.cpp.adapters import entry
-from hlsfuse.backends.cpp.feeding import FEEDER, feeder
+from hlsfuse.backends.cpp.bench.feeding import FEEDER, feeder
 from hlsfuse.backends.cpp.files import emit_cpp, project_files
 from hlsfuse.backends.cpp.own_prototype import OwnSignature, kept_signature
 from hlsfuse.backends.cpp.prototype import Signature, signature

@@ -5,22 +5,22 @@ Linked with the ordinary test bench in place of `kernel.cpp`, it checks values a
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from importlib.util import find_spec
 from pathlib import Path
 
 from hlsfuse.backends.cpp import host_flags, original, project_files, signature
+from hlsfuse.backends.cpp.sizes import size_text
+from hlsfuse.backends.templates import render
 from hlsfuse.backends.verilog.interface import ScalarPort, StreamPort
 from hlsfuse.backends.verilog.library import library_files, library_flags, library_operators
 from hlsfuse.backends.verilog.module import Verilog, verilog
-from hlsfuse.backends.verilog.syntax import Net, template
+from hlsfuse.backends.verilog.syntax import Net
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.hardware.cycles import Cycles
 from hlsfuse.hardware.memories import Bank, strides
 from hlsfuse.hardware.parts import Target
-from hlsfuse.ir.affine import Affine, Atom, Choice, Condition, Constraint, Division, Extremum, Junction
 from hlsfuse.ir.program import Program, Role
 from hlsfuse.ir.sizes import trial_sizes
 from hlsfuse.ir.steps import Design
@@ -144,7 +144,7 @@ def _source(design: Design, target: Target, made: Verilog) -> str:
             "first": sum(indices.start * stride for indices, stride in axes),
             "axes": [(len(indices), indices.step * stride) for indices, stride in axes],
             "shape": buffer.shape,
-            "extent": [_text(size, sizes) for size in buffer.extent],
+            "extent": [size_text(size, sizes.__getitem__) for size in buffer.extent],
             "marks": list(zip(reversed(marks), ("last", "user"), strict=False)),
             "has_lines": len(marks) == 2 and len(buffer.shape) > 1,
         }
@@ -152,7 +152,9 @@ def _source(design: Design, target: Target, made: Verilog) -> str:
     rams = [(bank, wires) for bank, wires in interface.ports.items() if isinstance(wires, list)]
     banks = [described(*each, number) for number, each in enumerate([*rams, *interface.streams.items()])]
     most = max(Cycles(made.machine, each).of_call()[1] or 0 for each in trial_sizes(design.kernel))
-    return template("cosim.cpp.j2").render(
+    return render(
+        __package__,
+        "cosim.cpp",
         function=function.name,
         arguments=function.ports,
         parameters=[replace(port, name=f"argument{number}").declaration for number, port in ports.values()],
@@ -179,27 +181,6 @@ def _source(design: Design, target: Target, made: Verilog) -> str:
 def is_replayed(program: Program) -> bool:
     """Whether the design's neighbours can stall it, so that the calls are simulated again with stalls."""
     return program.control == "ap_ctrl_chain" or any(port.is_stream for port in program.ports)
-
-
-def _text(value: Affine | Atom | Condition, sizes: Mapping[str, str]) -> str:
-    """As a C++ expression."""
-    match value:
-        case str():
-            return sizes[value]
-        case Affine(terms, constant):
-            return " + ".join(
-                [*(f"{scale} * {_text(atom, sizes)}" for atom, scale in terms), f"int64_t({constant})"]
-            )
-        case Division(kind, dividend, divisor):
-            return f"floor_{kind.removeprefix('floor')}({_text(dividend, sizes)}, {divisor})"
-        case Extremum(kind, operands):
-            return reduce(lambda a, b: f"std::{kind}({a}, {b})", (_text(each, sizes) for each in operands))
-        case Choice(condition, then, otherwise):
-            return f"({_text(condition, sizes)} ? {_text(then, sizes)} : {_text(otherwise, sizes)})"
-        case Constraint(left, relation):
-            return f"({_text(left, sizes)} {relation} 0)"
-        case Junction(kind, parts):
-            return f"({f' {kind} '.join(_text(part, sizes) for part in parts) or int(kind == 'and')})"
 
 
 def _mangled(name: str) -> str:

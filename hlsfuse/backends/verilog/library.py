@@ -6,9 +6,9 @@ tight. With the same functions on both sides, none is needed.
 
 from dataclasses import replace
 
-from hlsfuse.backends.cpp.influence import Influence
+from hlsfuse.backends.cpp.bench.influence import Influence
+from hlsfuse.backends.templates import render
 from hlsfuse.backends.verilog.operators import module_text
-from hlsfuse.backends.verilog.syntax import template
 from hlsfuse.hardware.graph import Operation
 from hlsfuse.hardware.machine import Machine
 from hlsfuse.hardware.operators import Operator, operator
@@ -35,7 +35,7 @@ def library_operators(machine: Machine) -> list[Operator]:
 
 def library_files(operators: list[Operator]) -> dict[str, str]:
     """`library.cpp` includes `library.h`, which Yosys makes from `library.v`."""
-    source = template("library.cpp.j2").render(operators=operators)
+    source = render(__package__, "library.cpp", operators=operators)
     return {"library.v": "\n".join(map(module_text, operators)), "library.cpp": source}
 
 

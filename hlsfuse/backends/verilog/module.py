@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from hlsfuse.backends.names import comment
+from hlsfuse.backends.templates import render
 from hlsfuse.backends.verilog.datapath import Resources
 from hlsfuse.backends.verilog.interface import Interface
 from hlsfuse.backends.verilog.limits import refuse_what_is_not_built
 from hlsfuse.backends.verilog.operators import module_text
 from hlsfuse.backends.verilog.sequencer import Sequencer
-from hlsfuse.backends.verilog.syntax import any_of, template
+from hlsfuse.backends.verilog.syntax import any_of
 from hlsfuse.hardware.machine import Machine, build_machine
 from hlsfuse.hardware.operators import Operator
 from hlsfuse.hardware.parts import Target
@@ -48,7 +49,9 @@ def verilog(design: Design, target: Target) -> Verilog:
     drivers += resources.pingpongs.drivers()
     results = [f"{net.declared('wire')};" for net in resources.results.values()]
     memories = storage.modules | streams.modules
-    text = template("module.v.j2").render(
+    text = render(
+        __package__,
+        "module.v",
         source=comment(PurePath(design.kernel.position.file).name),
         part=comment(target.part.name),
         clock_ns=f"{target.clock_ns:g}",

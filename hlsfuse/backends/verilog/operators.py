@@ -2,15 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
-from importlib.resources import files
-from typing import TYPE_CHECKING
 
+from hlsfuse.backends.templates import render
 from hlsfuse.hardware.operators import Operand, Operator
 from hlsfuse.hardware.operators.circuit import INPUTS, Step
-
-if TYPE_CHECKING:
-    from jinja2 import Template
 
 _NET = re.compile(r"(?<![\w'$])[a-z]\w*")
 
@@ -45,7 +40,9 @@ def module_text(operator: Operator) -> str:
             registers[stage].append(
                 (step.width, seen_from(stage, step.name), seen_from(stage - 1, step.name))
             )
-    return _template().render(
+    return render(
+        __package__,
+        "operators.v",
         operator=operator,
         operands=", ".join(map(_describe, operator.operands)),
         inputs=[step for step in operator.steps if not step.value],
@@ -62,14 +59,3 @@ def _describe(operand: Operand) -> str:
     if operand.constant is not None:
         return f"{operand.type} {operand.type.decode(operand.constant)}"
     return f"{operand.type} that fits {operand.narrow}" if operand.narrow else str(operand.type)
-
-
-@cache
-def _template() -> "Template":
-    from jinja2 import StrictUndefined, Template
-
-    text = files(__package__).joinpath("operators.v.j2").read_text(encoding="utf-8")
-    template: Template = Template(
-        text, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
-    )
-    return template

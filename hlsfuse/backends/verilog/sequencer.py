@@ -12,9 +12,9 @@ from hlsfuse.backends.verilog.datapath import Datapath, Logic, Resources
 from hlsfuse.backends.verilog.syntax import Net, any_of, clocked
 from hlsfuse.errors import Position
 from hlsfuse.hardware.control import Block, Branch, Concurrent, Control, Repeat, Scope, Sequence, Until
-from hlsfuse.hardware.dataflow import Dataflow
 from hlsfuse.hardware.fifos import claims
 from hlsfuse.hardware.graph import Counter, reachable
+from hlsfuse.hardware.lowering import Lowering
 from hlsfuse.hardware.machine import Machine
 from hlsfuse.hardware.operators import PLAIN, Operand, Operator, Style, operator
 from hlsfuse.hardware.parts import Target
@@ -186,7 +186,7 @@ class Sequencer:
         return self._conditions([condition], scope)[condition]
 
     def _conditions(self, conditions: list[Condition], scope: Scope) -> dict[Condition, str]:
-        indices = Dataflow(scope, self._machine.banks, self._target, _unpipelined).indices
+        indices = Lowering(scope, self._machine.banks, self._target, _unpipelined).indices
         truths, logic = {each: indices.truth(each) for each in conditions}, Logic(self._resources)
         for node in reachable(list(truths.values())):
             self.lines += logic.wires(node)

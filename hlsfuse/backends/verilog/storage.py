@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from hlsfuse.backends.names import Names, comment
+from hlsfuse.backends.templates import render
 from hlsfuse.backends.verilog.interface import Interface, RamPort, ScalarPort, ram_ports
-from hlsfuse.backends.verilog.syntax import Net, any_of, clocked, instance, literal, multiplexer, template
+from hlsfuse.backends.verilog.syntax import Net, any_of, clocked, instance, literal, multiplexer
 from hlsfuse.hardware.machine import Machine
 from hlsfuse.hardware.memories import Bank, Ram
 from hlsfuse.ir.program import Role
@@ -129,7 +130,9 @@ class Storage:
         if words:
             kind = "rom" if is_table else "ram"
             module = self._module_names.fresh(f"hlsfuse_{kind}_{self._interface.top}_{bank.name}")
-        self.modules[module] = template("ram.v.j2").render(
+        self.modules[module] = render(
+            __package__,
+            "ram.v",
             module=module,
             bank=bank,
             ports=ports,

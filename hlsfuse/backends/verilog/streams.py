@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hlsfuse.backends.names import comment
+from hlsfuse.backends.templates import render
 from hlsfuse.backends.verilog.interface import Interface, StreamPort
 from hlsfuse.backends.verilog.storage import RAM_STYLES, Request
-from hlsfuse.backends.verilog.syntax import Net, any_of, clocked, instance, literal, multiplexer, template
+from hlsfuse.backends.verilog.syntax import Net, any_of, clocked, instance, literal, multiplexer
 from hlsfuse.hardware.fifos import Fifo
 from hlsfuse.hardware.machine import Machine
 from hlsfuse.hardware.memories import Bank
@@ -138,8 +139,8 @@ class Streams:
         style, bits = RAM_STYLES.get(fifo.kind), (fifo.words - 1).bit_length()
         size = fifo.words if style else 1 << bits
         module = f"hlsfuse_fifo_{size}x{fifo.width}_{style or 'shift'}"
-        self.modules[module] = template("fifo.v.j2").render(
-            module=module, words=size, width=fifo.width, bits=bits, style=style
+        self.modules[module] = render(
+            __package__, "fifo.v", module=module, words=size, width=fifo.width, bits=bits, style=style
         )
         nets = {
             "clk": "ap_clk",

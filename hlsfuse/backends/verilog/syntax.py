@@ -2,13 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING
 
 from hlsfuse.ir.types import IntType, Type
-
-if TYPE_CHECKING:
-    from jinja2 import Environment, Template
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,21 +75,3 @@ def instance(module: str, name: str, connections: dict[str, str]) -> str:
     if sum(map(len, ports)) + len(module + name) < 90:
         return f"{module} {name} ({', '.join(ports)});"
     return f"{module} {name} (\n  " + ",\n  ".join(ports) + "\n);"
-
-
-@cache
-def _environment() -> "Environment":
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    loader = PackageLoader(__package__, "")
-    return Environment(
-        loader=loader,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        undefined=StrictUndefined,
-    )
-
-
-def template(name: str) -> "Template":
-    return _environment().get_template(name)

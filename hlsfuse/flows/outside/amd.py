@@ -11,12 +11,13 @@ from pydantic import JsonValue
 
 from hlsfuse.backends.cpp import Dialect, loop_labels, project_files, signature
 from hlsfuse.backends.cpp.replacing import new_streams
+from hlsfuse.backends.templates import render
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows.benches import YOURS, Staged
 from hlsfuse.flows.flow import STAGES, Copy, Limits, Plan, Sign, Tool
 from hlsfuse.flows.originals import Original
 from hlsfuse.flows.outside import returns
-from hlsfuse.flows.outside.launcher import ENDED_BADLY, LAUNCHERS, SCRIPT, STAMP, render
+from hlsfuse.flows.outside.launcher import ENDED_BADLY, LAUNCHERS, SCRIPT, STAMP
 from hlsfuse.flows.report import LoopReport, Report
 from hlsfuse.flows.reports.folders import combined, find_reports
 from hlsfuse.flows.reports.log import ERROR
@@ -165,6 +166,7 @@ class OutsideFlow:
 
         def script(stamp: str | None) -> str:
             return render(
+                __package__,
                 _TCL,
                 title=launcher.title,
                 is_vitis=self.name == "vitis",

@@ -1,12 +1,12 @@
 """`run.sh`, which holds the one search for a tool, and the question to that tool for its version."""
 
 import re
-import shlex
 import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from hlsfuse.backends.templates import render
 from hlsfuse.errors import InputError
 from hlsfuse.flows.flow import Command, Limits, Plan, Sign, Tool
 from hlsfuse.flows.report import Report
@@ -50,7 +50,8 @@ class Launcher:
     ) -> str:
         """`unified_arguments` are for `vitis-run`, `outputs` are patterns, and `needs` are other programs."""
         return render(
-            "run.sh",
+            __package__,
+            SCRIPT,
             **asdict(self),
             variable=self.variable,
             tool=tool,
@@ -115,21 +116,3 @@ LAUNCHERS = {
         ),
     )
 }
-
-
-def render(template: str, **values: object) -> str:
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        undefined=StrictUndefined,
-    )
-    environment.filters |= {"shell": shlex.quote, "tcl": _tcl_word}
-    return environment.get_template(f"{template}.jinja").render(values)
-
-
-def _tcl_word(text: str) -> str:
-    return re.sub(r'[ \t"$;\[\\\]{}]', r"\\\g<0>", text).replace("\n", r"\n") or "{}"

@@ -1,21 +1,21 @@
 """The test bench: it runs the kernel as it was written beside the design, and compares every port."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from hlsfuse.backends.cpp.adapters import adapter
-from hlsfuse.backends.cpp.feeding import FEEDER, feeder
+from hlsfuse.backends.cpp.bench.feeding import FEEDER, feeder
+from hlsfuse.backends.cpp.bench.influence import Influence
+from hlsfuse.backends.cpp.bench.overlaps import overlap_trials
+from hlsfuse.backends.cpp.bench.stimuli import Stimuli
 from hlsfuse.backends.cpp.function import Function
-from hlsfuse.backends.cpp.influence import Influence
 from hlsfuse.backends.cpp.kept import includes
-from hlsfuse.backends.cpp.overlaps import overlap_trials
 from hlsfuse.backends.cpp.own_prototype import OwnSignature
 from hlsfuse.backends.cpp.prototype import Port, Signature, extents, signature
-from hlsfuse.backends.cpp.stimuli import Stimuli
 from hlsfuse.backends.cpp.streams import stream_headers
 from hlsfuse.backends.cpp.support import Support
 from hlsfuse.backends.cpp.syntax import folded
 from hlsfuse.backends.cpp.types import CPP, Language, is_half
+from hlsfuse.backends.templates import render
 from hlsfuse.ir.program import Program
 from hlsfuse.ir.steps import Design
 from hlsfuse.ir.types import BF16, F16, F32, F64, FixedType, FloatType, IntType
@@ -66,22 +66,14 @@ class Testbench:
         return Function(program, renamed, self.support, prefix="static ", reference=True)
 
     def text(self) -> str:
-        from jinja2 import StrictUndefined, Template
-
-        source = Path(__file__).with_name("testbench.cpp.jinja").read_text()
-        template: Template = Template(
-            source,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-            undefined=StrictUndefined,
-        )
         rows = [self._row(port) for port in self._signature.ports]
         types = [port.type for port in self._kernel.ports]
         is_own = isinstance(self._arrays, OwnSignature)
         references = [self._reference, *([self._regrouped] if self._regrouped else [])]
         overlaps = overlap_trials(self._kernel, self._signature, self._arrays, self._callee, self._comparison)
-        return template.render(
+        return render(
+            __package__,
+            "testbench.cpp",
             name=self._signature.name,
             ports=rows,
             names=[port.name for port in self._signature.ports],

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from hlsfuse.backends.cpp.bench.influence import Influence
 from hlsfuse.backends.cpp.fixed import template_function
-from hlsfuse.backends.cpp.influence import Influence
 from hlsfuse.backends.cpp.prototype import Port
 from hlsfuse.backends.cpp.support import Support
 from hlsfuse.backends.cpp.types import is_half
