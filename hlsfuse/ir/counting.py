@@ -7,18 +7,19 @@ between its greatest lower and its least upper bound, which leaves a polynomial 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache
 
 import islpy as isl
 
 from hlsfuse.ir.affine import TRUE, Condition
+from hlsfuse.ir.budget import analysis
 from hlsfuse.ir.polyhedra import coalesced, to_set
 
 _Row = tuple[int, ...]  # a coefficient for each variable, then a constant; as a constraint, it is >= 0
 _Polynomial = dict[tuple[int, ...], Fraction]  # from the exponents to the coefficient
 
 
-@lru_cache(maxsize=4096)
+@analysis
 def count_points(
     condition: Condition, variables: tuple[str, ...], sizes: Condition = TRUE
 ) -> tuple[int, int]:
@@ -48,7 +49,7 @@ def _rows(piece: isl.BasicSet) -> Iterator[_Row]:
     def row_of(value: isl.Aff) -> _Row:
         values = [value.get_coefficient_val(isl.dim_type.in_, n) for n in range(rank)]
         values += [value.get_coefficient_val(isl.dim_type.div, n) for n in range(quotients)]
-        return tuple(int(str(each)) for each in (*values, value.get_constant_val()))
+        return tuple(each.to_python() for each in (*values, value.get_constant_val()))
 
     for constraint in piece.get_constraints():
         yield (row := row_of(constraint.get_aff()))
@@ -57,7 +58,7 @@ def _rows(piece: isl.BasicSet) -> Iterator[_Row]:
     for number in range(quotients):
         quotient = piece.get_div(number)
         denominator = quotient.get_denominator_val()
-        dividend, divisor = row_of(quotient.scale_val(denominator)), int(str(denominator))
+        dividend, divisor = row_of(quotient.scale_val(denominator)), denominator.to_python()
         remainder = _combine(1, dividend, -divisor, _unit(rank + number, rank + quotients))
         yield remainder
         yield _combine(-1, remainder, 0, remainder, divisor - 1)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hlsfuse.ir.affine import Affine
+from hlsfuse.ir.budget import TooHard
 from hlsfuse.ir.instances import Instances, Site, Touch
 from hlsfuse.ir.program import Program
 from hlsfuse.ir.relations import Relation, function, numbered, union
@@ -73,13 +74,16 @@ class Dataflow(Instances):
             if not elements:
                 break
             candidates = {}
-            for write in writes:
-                pairs = elements.then(write.elements.inverse())
-                if pairs := pairs.stepping(depth - 1, forward) if carried else pairs.tied(depth):
-                    candidates[write] = pairs
-            for write, pairs in _winners(candidates, forward):
-                found[write] = found[write] | pairs if write in found else pairs
-                elements = elements.within(elements.domain() - pairs.domain())
+            try:
+                for write in writes:
+                    pairs = elements.then(write.elements.inverse())
+                    if pairs := pairs.stepping(depth - 1, forward) if carried else pairs.tied(depth):
+                        candidates[write] = pairs
+                for write, pairs in _winners(candidates, forward):
+                    found[write] = found[write] | pairs if write in found else pairs
+                    elements = elements.within(elements.domain() - pairs.domain())
+            except TooHard as error:
+                raise error.at(write.position) from None
         return Nearest(tuple(found.items()), elements)
 
     def _rounds(

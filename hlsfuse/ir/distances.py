@@ -1,16 +1,18 @@
 """What a scheduler asks of isl: whether a condition can hold, and how many iterations apart accesses meet."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 import islpy as isl
 
 from hlsfuse.ir.affine import Affine, Condition, constraint, junction
+from hlsfuse.ir.budget import OutOfOperations, limited
 from hlsfuse.ir.polyhedra import to_function, to_set
 
 _OPERATIONS = 300_000
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,32 +33,19 @@ class Touch:
     guard: Condition
 
 
-@contextmanager
-def _within_budget() -> Iterator[None]:
-    """Leaves the block if isl runs out of operations; the caller then gives the safe answer."""
-    context = isl.DEFAULT_CONTEXT
-    outer = context.get_max_operations()
-    context.set_max_operations(_OPERATIONS)
-    context.reset_operations()
+def _answer(work: Callable[[], _T], safe: int) -> _T | int:
+    """A scheduler asks many questions, so each gets few operations."""
     try:
-        with suppress(isl.Error):
-            yield
-    finally:
-        context.set_max_operations(outer)
-
-
-@lru_cache(maxsize=4096)
-def _points(condition: Condition, variables: tuple[str, ...]) -> isl.Set:
-    return to_set(condition, variables)
+        return limited(work, _OPERATIONS)
+    except (OutOfOperations, isl.Error):
+        return safe
 
 
 @lru_cache(maxsize=1 << 16)
 def may_hold(condition: Condition, context: Condition) -> bool:
     """False only if no values satisfy both."""
     variables = tuple(sorted(condition.variables | context.variables))
-    with _within_budget():
-        return not _points(context, variables).is_disjoint(to_set(condition, variables))
-    return True
+    return not _answer(lambda: to_set(context, variables).is_disjoint(to_set(condition, variables)), False)
 
 
 def meeting(first: Touch, second: Touch) -> Condition:
@@ -80,8 +69,8 @@ def least_distance(source: Touch, sink: Touch, levels: tuple[Level, ...], contex
     moved = Touch(indices, sink.guard.substitute(later))
     variables = tuple(sorted(taken | {name + suffix for name in later for suffix in ("", mark)}))
 
-    with _within_budget():
-        both = _points(junction("and", (context, context.substitute(later))), variables)
+    def least() -> int | None:
+        both = to_set(junction("and", (context, context.substitute(later))), variables)
         pairs = both.intersect(to_set(meeting(source, moved), variables))
         ahead = [later[level.variable] - Affine.of(level.variable) for level in levels]
         distances, inside, stride = [], Affine.of(1), 1
@@ -90,9 +79,10 @@ def least_distance(source: Touch, sink: Touch, levels: tuple[Level, ...], contex
             carried = pairs.intersect(to_set(junction("and", order), variables))
             if not carried.is_empty():
                 distance = to_function((ahead[depth] - 1) * stride + inside, variables)
-                distances.append(int(str(distance.intersect_domain(carried).min_val())))
+                distances.append(distance.intersect_domain(carried).min_val().to_python())
             # The rest of the source's row, and the start of the sink's.
             inside += (ahead[depth] + level.last - level.first) * stride
             stride *= level.least_trips
         return min(distances, default=None)
-    return 1
+
+    return _answer(least, 1)

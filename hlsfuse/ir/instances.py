@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from hlsfuse.errors import Position
 from hlsfuse.ir.affine import TRUE, Affine, Condition, constraint, junction
+from hlsfuse.ir.budget import TooHard
 from hlsfuse.ir.program import (
     Access,
     Assign,
@@ -157,8 +158,11 @@ class Instances:
 
     def _touch(self, site: Site, access: Access, domain: Relation, certain: bool) -> Touch:
         exact = not operands(access)
-        elements = self._clipped(access.buffer, self._reach(site, access).within(domain), exact)
         position = access.position or site.statement.position
+        try:
+            elements = self._clipped(access.buffer, self._reach(site, access).within(domain), exact)
+        except TooHard as error:
+            raise error.at(position) from None
         return Touch(site, access.buffer, *elements, exact, certain, position, access)
 
     def _opaque(self, site: Site, accesses: list[Access]) -> list[Touch]:

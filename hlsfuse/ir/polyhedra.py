@@ -20,12 +20,14 @@ from hlsfuse.ir.affine import (
     extremum,
     junction,
 )
+from hlsfuse.ir.budget import analysis, as_text
 
 ENDLESS = 1 << 63  # stands for the extreme of a set that has none
 
 _Union = TypeVar("_Union", isl.Set, isl.Map, isl.PwAff)
 
 
+@analysis
 def universe(rank: int) -> isl.Set:
     return isl.Set.universe(isl.Space.set_alloc(isl.DEFAULT_CONTEXT, 0, rank))
 
@@ -36,7 +38,7 @@ def number(value: int) -> isl.Val:
 
 def coalesced(union: _Union) -> _Union:
     """With fewer pieces, unless they have divisions: isl fails on some of those, and even crashes."""
-    return union if re.search("exists|floor", str(union)) else union.coalesce()
+    return union if re.search("exists|floor", as_text(union)) else union.coalesce()
 
 
 def extreme_value(points: isl.Set, dimension: int, least: bool) -> int:
@@ -48,14 +50,16 @@ def extreme_value(points: isl.Set, dimension: int, least: bool) -> int:
     return int((min if least else max)(end.to_python() for end in ends))
 
 
-def to_function(value: Affine, dimensions: Sequence[str]) -> isl.PwAff:
+@analysis
+def to_function(value: Affine, dimensions: tuple[str, ...]) -> isl.PwAff:
     total = isl.PwAff.val_on_domain(universe(len(dimensions)), number(value.constant))
     for atom, coefficient in value.terms:
         total = total.add(_atom_function(atom, dimensions).scale_val(number(coefficient)))
     return total
 
 
-def _atom_function(atom: Atom, dimensions: Sequence[str]) -> isl.PwAff:
+@analysis
+def _atom_function(atom: Atom, dimensions: tuple[str, ...]) -> isl.PwAff:
     match atom:
         case str() if atom in dimensions:
             space = isl.LocalSpace.from_space(universe(len(dimensions)).get_space())
@@ -75,7 +79,8 @@ def _atom_function(atom: Atom, dimensions: Sequence[str]) -> isl.PwAff:
             return first.union_add(to_function(otherwise, dimensions).subtract_domain(holds))
 
 
-def to_set(condition: Condition, dimensions: Sequence[str]) -> isl.Set:
+@analysis
+def to_set(condition: Condition, dimensions: tuple[str, ...]) -> isl.Set:
     if isinstance(condition, Constraint):
         value = to_function(condition.value, dimensions)
         return {">=": value.nonneg_set, "==": value.zero_set, "!=": value.non_zero_set}[condition.relation]()
@@ -86,7 +91,7 @@ def to_set(condition: Condition, dimensions: Sequence[str]) -> isl.Set:
     return reduce(isl.Set.union, parts, isl.Set.empty(everything.get_space()))
 
 
-def to_map(values: Sequence[Affine], dimensions: Sequence[str]) -> isl.Map:
+def to_map(values: Sequence[Affine], dimensions: tuple[str, ...]) -> isl.Map:
     columns = (isl.Map.from_pw_aff(to_function(value, dimensions)) for value in values)
     return reduce(isl.Map.flat_range_product, columns, isl.Map.from_domain(universe(len(dimensions))))
 
@@ -102,7 +107,7 @@ def _identifiers(names: Sequence[str]) -> isl.MultiId:
     return isl.MultiId.from_id_list(universe(len(names)).get_space(), identifiers)
 
 
-def from_function(function: isl.PwAff, context: isl.Set, dimensions: Sequence[str]) -> Affine:
+def from_function(function: isl.PwAff, context: isl.Set, dimensions: tuple[str, ...]) -> Affine:
     """The simplest expression that isl finds for the function, right wherever `context` holds."""
     if context.is_empty():
         return Affine()
@@ -113,7 +118,7 @@ def from_function(function: isl.PwAff, context: isl.Set, dimensions: Sequence[st
     return _affine(build.expr_from_pw_aff(bound.align_params(known.get_space())))
 
 
-def from_set(points: isl.Set, context: isl.Set, dimensions: Sequence[str]) -> Condition:
+def from_set(points: isl.Set, context: isl.Set, dimensions: tuple[str, ...]) -> Condition:
     """A condition that picks `points` out of `context`."""
     known = _as_parameters(context, dimensions)
     bound = _as_parameters(coalesced(points.compute_divs().gist(context)), dimensions)

@@ -1,55 +1,27 @@
 """Integer relations with isl behind them.
 
 Relations are interned and their operations memoised, so that the second of two like stages costs a few
-dictionary look-ups. Each operation runs under a budget. A set is a relation with no outputs.
+dictionary look-ups. Each runs under the limits of `budget.py`. A set is a relation with no outputs.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache, reduce, wraps
-from typing import ParamSpec, TypeVar, cast
+from functools import lru_cache, reduce
 from weakref import WeakValueDictionary
 
 import islpy as isl
 
-from hlsfuse.errors import Refusal
 from hlsfuse.ir import polyhedra
 from hlsfuse.ir.affine import Affine, Condition, constraint, extremum, junction
+from hlsfuse.ir.budget import TooHard as TooHard
+from hlsfuse.ir.budget import analysis as analysis
+from hlsfuse.ir.budget import as_text
 from hlsfuse.ir.intervals import Interval
 
-OPERATION_BUDGET = 20_000_000  # isl's own count; a few seconds
-
 _IN, _OUT, _PARAMETER = isl.dim_type.in_, isl.dim_type.out, isl.dim_type.param
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
-
-
-class TooHard(Refusal):
-    """isl ran out of its budget, or failed."""
-
-
-def analysis(operation: Callable[_P, _T]) -> Callable[_P, _T]:
-    """Memoise a pure function that calls isl, and turn an endless call into a refusal."""
-
-    @wraps(operation)
-    def budgeted(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        isl.DEFAULT_CONTEXT.set_max_operations(OPERATION_BUDGET)
-        isl.DEFAULT_CONTEXT.reset_operations()
-        try:
-            return operation(*args, **kwargs)
-        except isl.Error as error:
-            cause = "within the budget" if "maximal number of operations" in str(error) else f"({error})"
-            raise TooHard(
-                f"the index expressions are too intricate to analyse {cause}",
-                fix="use fewer nested floordiv and mod in one subscript",
-            ) from None
-        finally:
-            isl.DEFAULT_CONTEXT.set_max_operations(0)
-
-    return cast("Callable[_P, _T]", lru_cache(maxsize=1 << 15)(budgeted))
 
 
 @dataclass(frozen=True)
@@ -73,7 +45,7 @@ class Relation:
         return self._map.detect_equalities().compute_divs()
 
     def __repr__(self) -> str:
-        return str(self._map)
+        return as_text(self._map)
 
     @analysis
     def __bool__(self) -> bool:
@@ -271,7 +243,7 @@ _interned: WeakValueDictionary[str, Relation] = WeakValueDictionary()
 
 
 def _intern(pairs: isl.Map) -> Relation:
-    return _interned.setdefault(str(pairs), Relation(pairs))
+    return _interned.setdefault(as_text(pairs), Relation(pairs))
 
 
 def _tidy(pairs: isl.Map) -> Relation:

@@ -234,7 +234,7 @@ class Separate:
     """Give the parts of a loop's body loops of their own. Temporaries between them become arrays."""
 
     loop: str
-    apart: Literal["nests", "arithmetic", "statements"] = "nests"
+    apart: Literal["nests", "arithmetic", "statements", "terms"] = "nests"
     position: Position | None = None
 
 
