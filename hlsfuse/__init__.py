@@ -13,6 +13,6 @@ def read_results(path: str | os.PathLike[str] = "results") -> list[dict[str, Any
 
     `pandas.DataFrame(hlsfuse.read_results("results"))` has a row for each kernel, variant and flow.
     """
-    from hlsfuse.workflows.records import read_rows
+    from hlsfuse.workflows.reporting.records import read_rows
 
     return read_rows(path)
