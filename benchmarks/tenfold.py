@@ -94,7 +94,7 @@ CASES = {
     "c": Case("Stages in C", 20, c_stages, "opt"),
     "python": Case("Stages in Python", 20, python_stages, "opt"),
     "weights": Case("Weights in a C table", 50_000, weights, "opt"),
-    "nesting": Case("Depth of loops", 6, nesting, "opt"),
+    "nesting": Case("Depth of loops", 3, nesting, "opt"),
     "unrolled": Case("Unrolled copies and banks, estimated", 128, unrolled, "run"),
     "cycles": Case("Rows of 1,920 pixels, simulated and synthesised", 1080, pixels, "run"),
 }
