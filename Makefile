@@ -20,16 +20,19 @@ demo: $(INSTALLED) ## compare fused and unfused hardware for the quick examples
 test: $(INSTALLED) ## run the tests
 	$(BIN)/python -m pytest -n 2
 
-bench: $(INSTALLED) ## measure the figures of docs/benchmarks.md; it takes over an hour
-	$(BIN)/python benchmarks/images.py
-	$(BIN)/python benchmarks/gains.py $(patsubst %,configs/%.yaml,$(EXAMPLES))
+bench: $(INSTALLED) ## measure the figures of docs/benchmarks.md
+	$(BIN)/python -m benchmarks.images
 	$(BIN)/hlsfuse run configs/video.yaml configs/ddr.yaml
-	$(BIN)/python benchmarks/optimiser.py
-	$(BIN)/python benchmarks/scaling.py
-	$(BIN)/python benchmarks/sweeps.py
-	$(BIN)/python benchmarks/search.py
+	$(BIN)/python -m benchmarks.gains $(patsubst %,configs/%.yaml,$(EXAMPLES))
+	$(BIN)/python -m benchmarks.optimiser
+	$(BIN)/python -m benchmarks.optimiser --dsp 220 --sizes prime --predict
+	$(BIN)/python -m benchmarks.optimiser --dsp 220 --sizes other --predict
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.sweeps
+	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.page
-	$(BIN)/python -m benchmarks.random_kernels 0 1000 none max auto manual
+	$(BIN)/python -m benchmarks.tenfold
+	$(BIN)/python -m benchmarks.random_kernels 0 500 none max auto manual
 
 lint: $(INSTALLED) ## check style, types, import layers and the Snakemake rules
 	$(BIN)/ruff check .

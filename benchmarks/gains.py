@@ -40,6 +40,8 @@ def main():
         speed[path.stem] = cycles / fused_cycles
         if bits:
             storage[path.stem] = (bits + WORD) / (fused_bits + WORD)
+    faster, slower = sum(gain > 1 for gain in speed.values()), sum(gain < 1 for gain in speed.values())
+    print(f"{faster} faster, {slower} slower")
     for name, gains in (("cycles", speed), ("storage, of the kernels that have local arrays", storage)):
         if gains:
             worst = min(gains, key=gains.get)
