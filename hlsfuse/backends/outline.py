@@ -80,15 +80,22 @@ class Block:
                 yield from block.walk()
 
 
+@dataclass(frozen=True)
+class _Context:
+    dead: Set[str]  # locals that nothing reads
+    kept: Container[str]  # the kinds of region that stay
+    aliases: tuple[tuple[str, str], ...]
+
+
 def outline(program: Program, kept: Container[str] = ()) -> Block:
     """The body without empty statements, stores to locals that nothing reads, and regions of other kinds."""
     read = {access.buffer for access in loads(program.body)}
     dead = {buffer.name for buffer in program.buffers if buffer.role is Role.LOCAL} - read
-    return _block(program.body, dead, kept)
+    return _block(program.body, _Context(dead, kept, program.aliases))
 
 
-def _block(body: Body, dead: Set[str], kept: Container[str]) -> Block:
-    nodes = tuple(_nodes(body, dead, kept))
+def _block(body: Body, context: _Context) -> Block:
+    nodes = tuple(_nodes(body, context))
     exposed: set[str] = set()
     settled: set[str] = set()
     settled_when: dict[str, Condition] = {}
@@ -106,7 +113,7 @@ def _block(body: Body, dead: Set[str], kept: Container[str]) -> Block:
     return Block(nodes, _union(n.used for n in nodes), exposed, _union(n.written for n in nodes), settled)
 
 
-def _nodes(body: Body, dead: Set[str], kept: Container[str]) -> Iterator[Node]:
+def _nodes(body: Body, context: _Context) -> Iterator[Node]:
     guard: Expr | None = None  # of the assignments that are gathered in `arms`
     arms: tuple[list[Assign], list[Assign]] = ([], [])
     guard_reads: Set[str] = set()
@@ -114,23 +121,24 @@ def _nodes(body: Body, dead: Set[str], kept: Container[str]) -> Iterator[Node]:
 
     def gathered() -> Iterator[Node]:
         if guard:
-            yield _branch(guard, *(_block(tuple(arm), dead, kept) for arm in arms))
+            yield _branch(guard, *(_block(tuple(arm), context) for arm in arms))
 
-    for statement in _opened(body, kept):
-        if isinstance(statement, Assign) and statement.target and statement.target.buffer in dead:
+    for statement in _opened(body, context.kept):
+        if isinstance(statement, Assign) and statement.target and statement.target.buffer in context.dead:
             statement = replace(statement, target=None)
         if isinstance(statement, Assign) and statement.guard:
             if not (guard and intact and (statement.guard == guard or _opposite(statement.guard, guard))):
                 yield from gathered()
                 guard, arms = statement.guard, ([], [])
                 guard_reads = {access.buffer for access in _accesses([guard])}
+                guard_reads |= {name for pair in context.aliases if guard_reads & {*pair} for name in pair}
             arms[statement.guard != guard].append(replace(statement, guard=None))
             intact = not (statement.target and statement.target.buffer in guard_reads)
             continue
         yield from gathered()
         guard = None
         if isinstance(statement, If):
-            then, otherwise = _block(statement.then, dead, kept), _block(statement.otherwise, dead, kept)
+            then, otherwise = _block(statement.then, context), _block(statement.otherwise, context)
             if then.nodes:
                 yield _branch(Holds(statement.condition), then, otherwise)
             elif otherwise.nodes:
@@ -141,7 +149,7 @@ def _nodes(body: Body, dead: Set[str], kept: Container[str]) -> Iterator[Node]:
             yield Node(statement, (), reads, reads | written, reads, written, written)
         elif isinstance(statement, Call):
             yield _call(statement)
-        elif (inner := _block(statement.body, dead, kept)).nodes or isinstance(statement, While):
+        elif (inner := _block(statement.body, context)).nodes or isinstance(statement, While):
             reads = _scalars(evaluated(statement))
             runs = isinstance(statement, Region) or (
                 isinstance(statement, Loop) and constant_trips(statement)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from hlsfuse.ir.affine import Affine, Atom, Condition, Constraint, extremum_operands, junction_parts
 from hlsfuse.ir.intervals import Interval, interval
-from hlsfuse.ir.program import Loop
+from hlsfuse.ir.program import Expr, Holds, Loop
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,12 @@ class Ranges:
         for value in (part.value for part in parts if part.relation == "!="):
             facts += [side - 1 for side in (value, -value) if self.of(side)[0] == 0]
         return self._knowing(facts)
+
+    def in_arm(self, condition: Expr, taken: bool) -> Ranges:
+        """Data tells nothing of the variables."""
+        if not isinstance(condition, Holds):
+            return self
+        return self.given(condition.condition if taken else condition.condition.negated())
 
     def trips(self, loop: Loop) -> Interval:
         lowers, uppers = extremum_operands("max", loop.lower), extremum_operands("min", loop.upper)

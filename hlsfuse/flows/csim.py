@@ -38,7 +38,7 @@ def prepare(design: Design, target: Target) -> Plan:
     # The headers of C++14 take half the time, but the user's own C++ may need a later standard.
     standard = [] if design.kernel.language == "c++" else ["-std=gnu++14"]
     flags, theirs, copies = (
-        [level, *standard, *host_flags(design.program)],
+        [level, *standard, *host_flags(design.kernel, design.program)],
         list[Command](),
         dict[str, Copy](),
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from hlsfuse.estimate.design import LoopEstimate, estimate
 from hlsfuse.estimate.technology import Vitis
 from hlsfuse.flows.flow import Plan, Tool
-from hlsfuse.flows.report import CELLS, LoopReport, Report
+from hlsfuse.flows.report import CELLS, LoopReport, Report, planned
 from hlsfuse.flows.reports.verdicts import judged
 from hlsfuse.hardware.parts import VITIS_UNCERTAINTY, Target
 from hlsfuse.ir.sizes import sample_sizes
@@ -47,12 +47,7 @@ class EstimateFlow:
             "interval_max": made.interval if made.is_bounded else None,
             "clock_estimated_ns": made.clock_ns,
         }
-        report = Report(
-            flow="estimate",
-            tool=self.tool_version(),
-            top=design.program.name,
-            part=target.part.name,
-            clock_target_ns=target.clock_ns,
+        report = planned("estimate", self.tool_version(), design.program.name, target).updated(
             timing_met=made.clock_ns <= round(vitis.logic_ns, 3),
             loops=tuple(map(_loop_report, made.loops)),
             details={
@@ -70,6 +65,10 @@ class EstimateFlow:
             f"Vitis's report counts one block RAM for a FIFO of any depth; the design needs {whole:,} in all"
         )
         return report.updated(bram_18k=cells["bram_18k"], warnings=(*report.warnings, warning))
+
+
+def configured(name: str, tool: Tool) -> EstimateFlow:
+    return EstimateFlow(tool)
 
 
 _DEFAULT = EstimateFlow(Tool())

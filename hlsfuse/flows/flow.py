@@ -14,14 +14,25 @@ from hlsfuse.hardware.parts import Target
 from hlsfuse.ir.steps import Design
 
 _AMD_STAGES = ("csim", "synth", "cosim", "export", "impl")
-# The flows whose tools the user installs, and how far each can go.
-STAGES = {"vitis": _AMD_STAGES, "vivado": _AMD_STAGES, "bambu": ("synth", "cosim", "impl")}
+# Each flow's module and, if the user installs its tool, how far that can go. A config is checked against this
+# without importing any of them.
+_FLOWS = {
+    "open": ("open", ()),
+    "estimate": ("estimate", ()),
+    "vitis": ("outside.amd", _AMD_STAGES),
+    "vivado": ("outside.amd", _AMD_STAGES),
+    "bambu": ("outside.bambu", ("synth", "cosim", "impl")),
+}
+FLOWS = tuple(_FLOWS)
+STAGES: dict[str, tuple[str, ...]] = {name: stages for name, (_, stages) in _FLOWS.items() if stages}
 OUTSIDE_FLOWS = tuple(STAGES)
-FLOWS = ("open", "estimate", *OUTSIDE_FLOWS)
 
 _COMMENTED_SUFFIXES = (".c", ".cpp", ".h", ".v")
-# A string is matched so that `//` in it stays. So does a comment that Verilog tools obey.
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//(?!\s*(?:synthesis|synopsys|pragma|verilator)\b).*')
+# A string or a block comment is matched so that what follows `//` in it stays. So does a comment that Verilog
+# tools obey.
+_STRING_OR_COMMENT = re.compile(
+    r"""('\\?"'|"(?:\\.|[^"\\\n])*"|/\*(?s:.*?)\*/)|//(?!\s*(?:synthesis|synopsys|pragma|verilator)\b).*"""
+)
 
 
 class Sign(Record):
@@ -72,9 +83,7 @@ class Tool(Record):
     unsafe_math: bool = False  # the estimate's: Vitis would run with unsafe math optimisations
     tcl: str | None = None  # the text, not the file
     licences: int | None = None
-    limits: dict[str, float | bool | str] = Field(
-        default_factory=dict
-    )  # the fields of Limits that the config sets
+    limits: dict[str, float | bool | str] = Field(default_factory=dict)  # those of Limits that are set
     version: str | None = None  # of the tool that was found on this machine
 
 
@@ -91,19 +100,32 @@ class Plan(Record):
     @property
     def key(self) -> str:
         """Equal for runs that give the same figures: same sources but for comments, commands and tool."""
-        files = {
-            name: _STRING_OR_COMMENT.sub(r"\1", text) if name.endswith(_COMMENTED_SUFFIXES) else text
-            for name, text in self.files.items()
-        }
-        files |= {name: copy.digest for name, copy in self.copies.items()}
-        essence = [files, [command.arguments for command in self.commands], self.known.tool]
-        if not self.commands and self.known.flow:  # an estimate; the stamp of bare files must never change
-            essence.append(self.known.model_dump_json())
-        return hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:20]
+        figures = [self.known.model_dump_json()] if not self.commands and self.known.flow else []
+        arguments = [command.arguments for command in self.commands]
+        return _digest([_essence(self.files, self.copies), arguments, self.known.tool, *figures])
+
+
+def stamp(files: dict[str, str], copies: dict[str, Copy] | None = None) -> str:
+    """Equal for projects that differ only in comments. Stored projects hold it, so it must never change."""
+    return _digest([_essence(files, copies or {}), [], None])
+
+
+def _essence(files: dict[str, str], copies: dict[str, Copy]) -> dict[str, str]:
+    return {
+        name: _STRING_OR_COMMENT.sub(r"\1", text) if name.endswith(_COMMENTED_SUFFIXES) else text
+        for name, text in files.items()
+    } | {name: copy.digest for name, copy in copies.items()}
+
+
+def _digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:20]
 
 
 class Flow(Protocol):
-    """A module `hlsfuse.flows.NAME`, or an object of `outside`. It raises HlsfuseError if it can't go on."""
+    """A module or, if the flow has settings, what its module's `configured(name, tool)` gives.
+
+    It raises HlsfuseError if it can't go on.
+    """
 
     def tool_version(self) -> str:
         """The tools and their versions, for `Report.tool`. Every start of the workflow asks."""
@@ -116,9 +138,6 @@ class Flow(Protocol):
 
 
 def find_flow(name: str, tool: Tool | None = None) -> Flow:
-    if name in OUTSIDE_FLOWS:
-        module = importlib.import_module(f"hlsfuse.flows.outside.{'bambu' if name == 'bambu' else 'amd'}")
-        return cast(Flow, module.OutsideFlow(name, tool or Tool()))
-    if name == "estimate":
-        return cast(Flow, importlib.import_module("hlsfuse.flows.estimate").EstimateFlow(tool or Tool()))
-    return cast(Flow, importlib.import_module(f"hlsfuse.flows.{name}"))
+    """One of FLOWS, or `csim`, which runs beside each of them."""
+    module = importlib.import_module(f"hlsfuse.flows.{_FLOWS[name][0] if name in _FLOWS else name}")
+    return cast(Flow, module.configured(name, tool or Tool()) if hasattr(module, "configured") else module)

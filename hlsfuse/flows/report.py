@@ -1,8 +1,11 @@
 """What a flow found out about one design. `None` is unknown."""
 
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
+
+if TYPE_CHECKING:
+    from hlsfuse.hardware.parts import Target
 
 CELLS = ("lut", "ff", "dsp", "bram_18k", "uram")
 MEASURED = (
@@ -19,7 +22,7 @@ MEASURED = (
 class Record(BaseModel):
     """Data that is stored as JSON."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)  # a job uses few of them
 
 
 class LoopReport(Record):
@@ -89,3 +92,8 @@ class Report(Record):
         """What was run and why it failed, with no figures."""
         kept = self.model_dump(include={"log", "flow", "tool", "top", "part", "clock_target_ns"})
         return self.model_validate({**kept, "status": "failed", "error": cause})
+
+
+def planned(flow: str, tool: str, top: str, target: "Target") -> Report:
+    """What every flow knows before its run."""
+    return Report(flow=flow, tool=tool, top=top, part=target.part.name, clock_target_ns=target.clock_ns)

@@ -79,6 +79,11 @@ def read_report(flow: Flow, plan: Plan, folder: Path, outcome: Outcome) -> Repor
     return report.updated(log=str(folder / LOG))
 
 
+def read_log(folder: Path) -> str:
+    """A project that was run elsewhere may come back without one."""
+    return (folder / LOG).read_text(encoding="utf-8", errors="replace") if (folder / LOG).exists() else ""
+
+
 def is_full(folder: Path) -> bool:
     return min(shutil.disk_usage(each).free for each in (folder, tempfile.gettempdir())) < _SPARE_BYTES
 

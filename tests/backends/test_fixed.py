@@ -182,6 +182,17 @@ def test_cpp_has_natural_expressions_with_every_narrowing_kept():
     assert "out0[i] = ap_fixed<8, 4, AP_RND, AP_SAT>(in0[i] * in1[i]) + 2;" in text
 
 
+def test_the_cpp_of_nested_conversions_that_the_headers_lack_stays_short():
+    def results(value):
+        for width in 12, 10, 8:
+            value = op(
+                "convert", op("convert", value, to=FixedType(width, 4, True, "RND", "WRAP_SM")), to=F32
+            )
+        return [value]
+
+    assert emit_cpp(unchanged(table([F32], results)[0]), "vitis").count("\n") < 120
+
+
 def test_a_conversion_that_would_round_twice_is_refused():
     kernel, _ = table([FixedType(60, 4)], lambda x: [op("convert", x, to=F16)])
     with pytest.raises(Refusal, match="fixed<60, 4> is too wide to convert to f16"):

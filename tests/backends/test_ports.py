@@ -82,6 +82,17 @@ def test_scratch_is_not_compared_and_an_overlap_is_tried(tmp_path):
     assert lines[0] == "call 5 has out at a-1" and lines[1].startswith("call 5: a and out[")
 
 
+def test_a_guard_is_read_again_after_a_write_that_may_overlap_it(tmp_path):
+    a, b, c = array("a", I32, 40), array("b", I32, 40), array("c", I32, 40)
+    guard, zero = op("gt", at(a, i), Const(0, I32)), Const(0, I32)
+    first, second = put(at(b, i), zero, guard), put(at(c, i), zero, guard)
+    apart, together = (
+        program([a, b, c], loop("i", 0, 40, *body), aliases=(("a", "b"),))
+        for body in ((first, put(None, zero), second), (first, second))
+    )
+    assert run_bench(Design(apart, together), tmp_path, options=QUICK).returncode == 0
+
+
 def test_arguments_that_may_overlap_get_no_dependence_pragma():
     source = kernel("a, b = ports([8], [8])\nfor i in range(8):\n a[i] = a[i] + b[i]")
     assert "dependence variable=a" in emit_cpp(compile_kernel(source, "none"), "vitis")

@@ -10,7 +10,7 @@ import pytest
 
 from hlsfuse.backends.cpp import emit_cpp
 from hlsfuse.ir.affine import Affine, constraint
-from hlsfuse.ir.program import Banking, Directives, If, Interface, Role
+from hlsfuse.ir.program import Banking, Const, Directives, If, Interface, Role
 from hlsfuse.ir.types import I32
 from tests.backends.programs import HERE, array, at, i, j, local, loop, op, program, put, unchanged
 
@@ -112,6 +112,22 @@ def test_a_sum_over_rows_of_a_length_that_varies_is_the_shortest_row_apart(first
     row = loop("j", first, end, put(at(t, j), op("neg", at(t, j))), directives=PIPELINE)
     found = pragmas([t, n], loop("i", 0, 9, row, directives=FLATTEN), kind="dependence")
     assert found == [f"dependence variable=t {claim}" for claim in claims]
+
+
+@pytest.mark.parametrize(
+    ("trips", "statement", "claim"),
+    [
+        (16, put(at(OUT, i, j), Const(0, I32)), "inter false"),
+        (1, put(at(OUT, i, j), Const(0, I32)), "inter RAW distance=2 true"),
+        (16, put(at(local("count", I32)), Const(0, I32)), "inter RAW distance=2 true"),
+        (16, put(None, at(OUT, i, j)), "inter RAW distance=2 true"),
+    ],
+)
+def test_a_dependence_pragma_holds_once_the_tool_has_removed_a_neighbouring_loop(trips, statement, claim):
+    t, count = array("t", I32, 2), local("count", I32)
+    row = loop("j", 0, 2, put(at(t, j), op("add", at(t, j), at(count))), directives=PIPELINE)
+    found = pragmas([t, OUT, count], loop("i", 0, 9, loop("j", 0, trips, statement), row), kind="dependence")
+    assert found == [f"dependence variable=t {claim}"]
 
 
 def test_a_bus_and_registers_get_no_dependence_pragma():

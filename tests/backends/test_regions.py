@@ -9,9 +9,11 @@ from hlsfuse.backends import bambu
 from hlsfuse.backends.cpp import emit_cpp
 from hlsfuse.compiler import compile_kernel
 from hlsfuse.errors import Refusal
+from hlsfuse.flows.flow import find_flow
 from hlsfuse.frontends import read_kernel
+from hlsfuse.hardware.parts import Target
 from hlsfuse.ir.steps import BindOp, Dataflow, Outline, Partition, Unroll
-from tests.backends.execution import run_bench, run_c, run_mlir
+from tests.backends.execution import run_bench, run_c, run_mlir, shell
 from tests.interpreter import random_inputs, run
 from tests.notation import kernel
 
@@ -129,6 +131,12 @@ def test_a_binding_reaches_only_its_operation_in_its_stage(tmp_path):
     assert "resource variable=result core=FAddSub_nodsp latency=5" in emit_cpp(design, "vivado")
 
 
-def test_a_binding_that_the_tools_lack_is_refused(tmp_path):
-    with pytest.raises(Refusal, match="can't bind div of f32 to dsp"):
-        emit_cpp(from_c(tmp_path, BOUND, BindOp("div", None, "dsp")), "vitis")
+def test_a_binding_that_amds_tools_lack_is_refused_for_them_alone(tmp_path):
+    design, cause = from_c(tmp_path, BOUND, BindOp("div", None, "dsp")), "can't bind div of f32 to dsp"
+    with pytest.raises(Refusal, match=cause):
+        emit_cpp(design, "vitis")
+    with pytest.raises(Refusal, match=cause):
+        find_flow("vivado").prepare(design, Target())
+    assert find_flow("open").prepare(design, Target()).commands and passes(design, tmp_path)
+    with pytest.raises(AssertionError, match=cause):
+        shell("c++", "-E", "-D__SYNTHESIS__", tmp_path / "kernel.cpp", "-o", tmp_path / "out")

@@ -20,6 +20,8 @@ def test_a_comment_does_not_change_a_plans_key():
         (key("// x\nwire a;"), key("// x\nwire b;")),
         (key('$readmemh("a//b");'), key('$readmemh("a//c");')),
         (key("// synthesis translate_off"), key("// synthesis translate_on")),
+        (key("/* see a//b */ x = 1;", name="k.c"), key("/* see a//b */ x = 2;", name="k.c")),
+        (key("""f('"', "a//b");""", name="k.c"), key("""f('"', "a//c");""", name="k.c")),
         (key("read a//b", name="run.ys"), key("read a//c", name="run.ys")),
         (key(""), key("", name="other.v")),
         (key(""), key("", argument="-O2")),

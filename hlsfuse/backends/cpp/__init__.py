@@ -1,6 +1,6 @@
 """HLS C++ for Vitis HLS and Vivado HLS, plain C, and the self-checking test bench."""
 
-from hlsfuse.backends.cpp.files import emit_c, emit_cpp, loop_labels, project_files
+from hlsfuse.backends.cpp.files import emit_c, emit_cpp, loop_labels, project_files, published_files
 from hlsfuse.backends.cpp.host import host_flags
 from hlsfuse.backends.cpp.originals import original
 from hlsfuse.backends.cpp.pragmas import Dialect
@@ -16,5 +16,6 @@ __all__ = [
     "loop_labels",
     "original",
     "project_files",
+    "published_files",
     "signature",
 ]

@@ -19,12 +19,14 @@ from hlsfuse.ir.types import IntType
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long long"}
 
 
-def adapter(kernel: Program, name: str, callee: str, is_cpp: bool) -> str:
-    """`void name(void *const ports[])`."""
+def adapter(kernel: Program, name: str, callee: str, is_cpp: bool, is_original: bool = False) -> str:
+    """`void name(void *const ports[])`. The user's own function may have a write that the frontend missed."""
     prototype = kernel.prototype
     assert prototype
     written = {access.buffer for access in stores(kernel.body)}
     copier = _Copier(kernel, prototype, is_cpp)
+    if is_original:
+        written |= {port.name for port in kernel.ports if copier.passing(port) in ("pointer", "reference")}
     arguments = [
         _argument(parameter, number, is_cpp) for number, parameter in enumerate(prototype.parameters)
     ]
@@ -56,7 +58,7 @@ def entry(kernel: Program, plain: Signature) -> list[str]:
     given = [
         p
         for p in kernel.ports
-        if p.role is not Role.RESULT and not (p.name in written and copier.is_stream(p))
+        if p.role is not Role.RESULT and not (p.name in written and copier.passing(p) == "stream")
     ]
     passed = ("&" * port.by_pointer + name for port, name in zip(plain.ports, held, strict=True))
     has_result = prototype.result != "void"
@@ -92,9 +94,9 @@ class _Copier:
     def spell(self, type: str) -> str:
         return "_Bool" if type == "bool" and not self.is_cpp else type
 
-    def is_stream(self, port: Buffer) -> bool:
+    def passing(self, port: Buffer) -> str | None:
         number = self.prototype.routes[port.name].parameter
-        return number is not None and self.prototype.parameters[number].passing == "stream"
+        return None if number is None else self.prototype.parameters[number].passing
 
     def holder(self, parameter: Parameter, number: int) -> str:
         if parameter.passing == "stream":

@@ -3,10 +3,10 @@
 from hlsfuse.backends.cpp.expressions import Expressions
 from hlsfuse.backends.cpp.pragmas import Dialect
 from hlsfuse.backends.cpp.support import Support
-from hlsfuse.backends.cpp.syntax import Code, call
-from hlsfuse.backends.names import Names
+from hlsfuse.backends.cpp.syntax import Code
+from hlsfuse.backends.cpp.wrapping import Wrapper
 from hlsfuse.errors import Position, Refusal
-from hlsfuse.ir.program import Access, Binding, Op, Program
+from hlsfuse.ir.program import Binding, Op
 from hlsfuse.ir.types import F32, F64, FloatType
 
 # For each operation and choice: Vitis's `impl`, and Vivado HLS's core. A float's core starts with F or D.
@@ -28,38 +28,21 @@ _LETTERS = {F32: "f", F64: "d"}
 
 
 class BoundOperations:
-    def __init__(self, program: Program, support: Support, dialect: Dialect) -> None:
-        self._program, self._support, self._dialect = program, support, dialect
+    def __init__(self, support: Support, dialect: Dialect) -> None:
+        self._support, self._dialect = support, dialect
+        self.refusals: list[Refusal] = []
 
     def call(self, op: Op, binding: Binding, expressions: Expressions) -> Code:
-        pragma = self._pragma(op, binding, expressions.position)
-        inner = Expressions(self._program, self._support)
-        operands = [
-            Access(f"#{name}", (), operand.type) for name, operand in zip("ab", op.operands, strict=False)
-        ]
-        inner.symbols = {each.buffer: inner.variable(each.buffer[1:], each.type) for each in operands}
-        value = inner.stored(Op(op.name, tuple(operands), op.type))
-        spell = self._support.spell
-        words = [
-            op.name,
-            *dict.fromkeys(str(each.type) for each in operands),
-            binding.implementation,
-            binding.latency,
-        ]
-        name = "hlsfuse_" + Names().fresh(
-            " ".join(str(word).replace("-", "m") for word in words if word is not None)
-        )
-        parameters = ", ".join(f"{spell(each.type)} {each.buffer[1:]}" for each in operands)
-        lines = [
-            "#pragma HLS inline",
-            f"{spell(op.type)} result;",
-            pragma,
-            f"result = {value};",
-            "return result;",
-        ]
-        body = "".join(f"    {line}\n" for line in lines)
-        self._support.verbatim(name, f"static inline {spell(op.type)} {name}({parameters}) {{\n{body}}}")
-        return expressions.variable(call(name, *map(expressions.stored, op.operands)).text, op.type)
+        """A binding that the tools lack stops only their synthesis, as every flow simulates this code."""
+        try:
+            pragmas = [self._pragma(op, binding, expressions.position)]
+        except Refusal as refusal:
+            self.refusals.append(refusal)
+            pragmas = ["#ifdef __SYNTHESIS__", f'#error "{refusal.cause}"', "#endif"]
+        wrapper = Wrapper(op, expressions, self._support)
+        wrapper.lines += ["#pragma HLS inline", f"{self._support.spell(op.type)} result;", *pragmas]
+        wrapper.lines += [f"result = {wrapper.expressions.stored(wrapper.op)};", "return result;"]
+        return wrapper.call(binding.implementation, binding.latency)
 
     def _pragma(self, op: Op, binding: Binding, position: Position) -> str:
         letter = _LETTERS.get(op.type) if isinstance(op.type, FloatType) else ""

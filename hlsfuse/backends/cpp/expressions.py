@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import reduce
 
@@ -42,16 +42,19 @@ class Expressions:
         self._fixed = FixedPoint(self, support)
         self._program, self._support = program, support
 
+    def in_another_function(self) -> "Expressions":
+        inner = Expressions(self._program, self._support)
+        inner.position = self.position
+        return inner
+
     @contextmanager
     def knowing(self, ranges: Ranges) -> Iterator[None]:
         outer, self.ranges = self.ranges, ranges
         yield
         self.ranges = outer
 
-    def arm(self, condition: Expr, taken: bool) -> Ranges:
-        if not isinstance(condition, Holds):
-            return self.ranges
-        return self.ranges.given(condition.condition if taken else condition.condition.negated())
+    def in_arm(self, condition: Expr, taken: bool) -> AbstractContextManager[None]:
+        return self.knowing(self.ranges.in_arm(condition, taken))
 
     def variable(self, text: str, type: Type, precedence: int = PRIMARY) -> Code:
         if isinstance(type, IntType):
@@ -197,7 +200,7 @@ class Expressions:
         condition = self.truth(select.condition)
         arms = []
         for taken, arm in ((True, select.then), (False, select.otherwise)):
-            with self.knowing(self.arm(select.condition, taken)):
+            with self.in_arm(select.condition, taken):
                 arms.append(self.truth(arm) if select.type == BOOL else self.value(arm))
         then, otherwise = self.around_arm(select, arms[0]), arms[1]
         if select.type == BOOL:

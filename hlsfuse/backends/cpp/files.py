@@ -31,6 +31,17 @@ _OFF_STACK = f"""\
 
 def emit_cpp(design: Design, dialect: Dialect) -> str:
     """The design as one C++ file that needs no header of ours."""
+    refuse_unbuildable(design, dialect)
+    return whole_source(design, dialect)
+
+
+def refuse_unbuildable(design: Design, dialect: Dialect) -> None:
+    """For AMD's tools. Elsewhere the same code is only simulated, and has an `#error` for synthesis."""
+    if design.program.bindings and (refusals := _function(design, dialect, Support(CPP)).refusals):
+        raise refusals[0]
+
+
+def whole_source(design: Design, dialect: Dialect) -> str:
     support = Support(CPP, UNROLL)
     definitions = _definitions(design, dialect, support)
     declared = with_stream_ports(kept_signature(design.kernel), dialect)
@@ -46,28 +57,41 @@ def emit_cpp(design: Design, dialect: Dialect) -> str:
     return _text(_title(design, _TOOLS[dialect]), _assumptions(design), *head, *definitions)
 
 
-def project_files(design: Design, dialect: Dialect, plain: bool = False) -> dict[str, str]:
-    """`kernel.cpp`, `kernel.h` and `testbench.cpp`. If `plain`, the last two take every port as an array."""
-    arrays = signature(design.kernel) if plain else kept_signature(design.kernel)
-    declared = arrays if plain else with_stream_ports(arrays, dialect)
-    support, bench = (
-        Support(CPP, UNROLL),
-        Testbench(design, arrays=arrays, called=declared),
-    )
+def project_files(design: Design, dialect: Dialect) -> dict[str, str]:
+    """`kernel.cpp`, `kernel.h` and `testbench.cpp`."""
+    arrays, support = kept_signature(design.kernel), Support(CPP, UNROLL)
     definitions = _definitions(design, dialect, support)
-    title = _title(design, _TOOLS[dialect])
+    includes = "\n".join(_math_header(support) + _stream_header(support))
+    source = _text(_title(design, _TOOLS[dialect]), '#include "kernel.h"', includes, *definitions)
+    declared = with_stream_ports(arrays, dialect)
+    return {"kernel.cpp": source, **_bench_files(design, _TOOLS[dialect], arrays, declared, support)}
+
+
+def published_files(design: Design) -> dict[str, str]:
+    """Those of a variant's folder, whose `kernel.cpp` also has what other files use of the kernel's."""
+    files, own = project_files(design, "vitis"), design.kernel.prototype
+    return files | {"kernel.cpp": whole_source(design, "vitis")} if own and own.rest else files
+
+
+def plain_bench_files(design: Design) -> dict[str, str]:
+    """`kernel.h` and `testbench.cpp` for a function that takes every port as an array."""
+    plain = signature(design.kernel)
+    return _bench_files(design, "RTL simulation", plain, plain, Support(CPP))
+
+
+def _bench_files(
+    design: Design, target: str, arrays: Signature, declared: Signature, support: Support
+) -> dict[str, str]:
+    bench = Testbench(design, arrays=arrays, called=declared)
     header = _text(
-        title,
+        _title(design, target),
         _assumptions(design),
         "#ifndef HLSFUSE_KERNEL_H\n#define HLSFUSE_KERNEL_H",
         *_with_types(["#include <stdint.h>", *_ap_header(support, bench.support)], declared),
         declared.enclosed("\n".join(folded(f"{declared.linkage}{declared.prototype};"))),
         "#endif",
     )
-    source = _text(
-        title, '#include "kernel.h"', "\n".join(_math_header(support) + _stream_header(support)), *definitions
-    )
-    return {"kernel.cpp": source, "kernel.h": header, "testbench.cpp": bench.text()}
+    return {"kernel.h": header, "testbench.cpp": bench.text()}
 
 
 def loop_labels(design: Design) -> dict[str, tuple[str, Position]]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from hlsfuse.backends.cpp.support import Support
 from hlsfuse.backends.cpp.syntax import PRIMARY, UNARY, Code, binary, call, conditional, unary
+from hlsfuse.backends.cpp.wrapping import Wrapper, reused
 from hlsfuse.ir.fixed import SHIFTS, as_fixed, common_type
 from hlsfuse.ir.fixed_lowering import on_bits
 from hlsfuse.ir.operations import COMPARISONS
@@ -72,12 +73,12 @@ class FixedPoint:
         if isinstance(expr, Select):
             arms = []
             for taken, arm in ((True, expr.then), (False, expr.otherwise)):
-                with expressions.knowing(expressions.arm(expr.condition, taken)):
+                with expressions.in_arm(expr.condition, taken):
                     arms.append(self._as(expr.type, arm))
             return conditional(expressions.truth(expr.condition), *arms)
         assert isinstance(expr, Op)
         if not _is_native(expr):
-            return expressions.value(on_bits(expr, expressions.position))
+            return self._on_bits(expr)
         first, last = expr.operands[0], expr.operands[-1]
         match expr.name:
             case "bitcast":
@@ -103,6 +104,20 @@ class FixedPoint:
             )
             return binary(next(sides), _SYMBOLS[expr.name], next(sides)).as_bool()
         return binary(expressions.value(first), _SYMBOLS[expr.name], self._beside(last))
+
+    def _on_bits(self, op: Op) -> Code:
+        lowered = on_bits(op, self._expressions.position)
+        if not reused(lowered):
+            return self._expressions.value(lowered)
+        wrapper = Wrapper(op, self._expressions, self._support, keeps_constants=len(op.operands) > 1)
+        result = wrapper.with_temporaries(on_bits(wrapper.op, self._expressions.position))
+        wrapper.add(f"return {wrapper.expressions.value(result)};")
+        constants = (
+            f"{n} is {x.bits}"
+            for n, x in zip("ab", wrapper.op.operands, strict=False)
+            if isinstance(x, Const)
+        )
+        return wrapper.call(*constants, "to", op.type)
 
     def _beside(self, operand: Expr) -> Code:
         """A right operand. An `int` needs no cast there."""

@@ -59,7 +59,7 @@ class Function:
                 "index", index, Code(str(extent))
             )
         dialect = self._pragmas.dialect
-        self._bound = BoundOperations(program, support, dialect) if dialect and program.bindings else None
+        self._bound = BoundOperations(support, dialect) if dialect and program.bindings else None
         scope = f"hlsfuse_{signature.name}_kept" if reference else "hlsfuse_kept"
         self._kept = KeptCalls(program, self._expressions, support, scope)
         self._lines: list[str] = []
@@ -94,6 +94,7 @@ class Function:
             self._verbatim(signature.closing)
             self._no_gap()
         self.before = "\n\n".join(filter(None, ["\n".join(self.variables.outside), *self._callees]))
+        self.refusals = self._bound.refusals if self._bound else []  # of what only a host can build
         self.own = "\n".join(self._lines)
         self.text = "\n\n".join(filter(None, [self.before, self.own]))
 
@@ -227,13 +228,13 @@ class Function:
         assert isinstance(node.head, Branch)
         expressions, condition, (then, otherwise) = self._expressions, node.head.condition, node.blocks
         header = f"{keyword} ({expressions.truth(condition)})"
-        with self._braces(header), expressions.knowing(expressions.arm(condition, True)):
+        with self._braces(header), expressions.in_arm(condition, True):
             self._block(then)
             self._verbatim(self._fences.after_arm(node) if self._fences else [])
         if not otherwise.nodes:
             return
         self._lines.pop()
-        with expressions.knowing(expressions.arm(condition, False)):
+        with expressions.in_arm(condition, False):
             match otherwise.nodes:
                 case (only,) if isinstance(only.head, Branch) and only not in self.variables.scalars:
                     self._branch(only, "} else if")

@@ -25,17 +25,22 @@ _OWN = Path(__file__).with_name("include")
 _PORTABLE = Path(__file__).parents[2] / "frontends" / "c" / "include" / "portable"
 
 
-def host_flags(program: Program) -> list[str]:
+def host_flags(*programs: Program) -> list[str]:
     """Flags for GCC or Clang. Never give them to a vendor tool: the open headers refuse synthesis."""
-    support = Support(CPP)
-    Function(program, signature(program), support)
     flags = ["-ffp-contract=off"]
+    if needing := next(filter(_needs_vendor_headers, programs), None):
+        return [*flags, *vendor_flags(needing)]
+    buffers = (buffer for program in programs for buffer in program.buffers)
+    has_streams = any(buffer.channel or (buffer.interface and buffer.interface.extent) for buffer in buffers)
+    return [*flags, *["-isystem", str(_OWN)] * has_streams]
+
+
+def _needs_vendor_headers(program: Program) -> bool:
     has_sideband = any(port.interface and port.interface.sideband for port in program.ports)
-    is_needed = support.widest_ap or has_sideband or (program.prototype and program.prototype.vendor_headers)
-    has_streams = any(
-        buffer.channel or (buffer.interface and buffer.interface.extent) for buffer in program.buffers
-    )
-    return [*flags, *(vendor_flags(program) if is_needed else ["-isystem", str(_OWN)] * has_streams)]
+    if has_sideband or (program.prototype and program.prototype.vendor_headers):
+        return True
+    Function(program, signature(program), support := Support(CPP))
+    return support.widest_ap > 0
 
 
 def optimisation(*programs: Program) -> str:

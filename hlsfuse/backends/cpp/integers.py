@@ -119,6 +119,8 @@ class Integers:
         """`+ - * & | ^`. With `keep_left`, a cast goes on the right, so that `+=` can be written."""
         if symbol == "+" and right.kind == "literal" and I32.lowest < right.range[0] < 0:
             symbol, right = "-", self.literal(-right.range[0])
+        if symbol not in _ARITHMETIC:
+            left, right = _in_hexadecimal(left), _in_hexadecimal(right)
         range = _range(left.range, symbol, right.range)
         if left.is_ap or right.is_ap:
             return self._grow(left, symbol, right, type)
@@ -137,7 +139,9 @@ class Integers:
             if left.is_ap or right.is_ap:
                 return self._grow(left, symbol, right, type)
             common = wanted
-        return binary(left, symbol, right).valued(common, range if holds(common, range) else span(common))
+        # In a wider chain, the order would decide whether a 32-bit operand is extended by its sign.
+        code = binary(left, symbol, right, is_associative=symbol not in _ARITHMETIC and common.width == 32)
+        return code.valued(common, range if holds(common, range) else span(common))
 
     def negate(self, code: Code, type: IntType) -> Code:
         return self._unary("-", code, (-code.range[1], -code.range[0]), type)
@@ -298,6 +302,11 @@ class Integers:
         grown = IntType(sum(widths) if symbol == "*" else max(widths) + 2)
         code = binary(left, symbol, right).valued(grown, _range(left.range, symbol, right.range))
         return replace(code, kind="grown")
+
+
+def _in_hexadecimal(code: Code) -> Code:
+    is_mask = code.kind == "literal" and code.text.isdigit() and code.range[0] > 255
+    return replace(code, text=f"{code.range[0]:#x}") if is_mask else code
 
 
 def _promoted(type: IntType) -> IntType:

@@ -43,7 +43,7 @@ def original(kernel: Program, compiler: Sequence[str]) -> Original:
         lines += ["#include HLSFUSE_FILE", *(f"#undef {name}" for name in renames)]
         if not number:
             callee = "::".join([*prototype.namespaces, _RENAMED])
-            lines += ["", 'extern "C" ' * is_cpp + adapter(kernel, ENTRY, callee, is_cpp)]
+            lines += ["", 'extern "C" ' * is_cpp + adapter(kernel, ENTRY, callee, is_cpp, is_original=True)]
         name = f"{stem}.inc"
         files[name] = "\n".join(lines) + "\n"
         language = ("-x", "c++", "-std=gnu++17") if is_cpp else ("-x", "c", "-std=gnu17")

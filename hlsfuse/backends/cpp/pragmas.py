@@ -9,7 +9,9 @@ from hlsfuse.backends.cpp.dependences import Dependences
 from hlsfuse.backends.cpp.reserved import FOR_VARIABLES
 from hlsfuse.backends.names import Names
 from hlsfuse.backends.outline import Node
-from hlsfuse.ir.program import Buffer, Directives, Interface, Loop, Program, Role, While
+from hlsfuse.ir.intervals import constant_trips
+from hlsfuse.ir.program import Assign, Buffer, Call, Directives, Interface, Loop, Program, Role, While
+from hlsfuse.ir.traversal import loads, stores
 
 Dialect = Literal["vitis", "vivado"]
 Trips = tuple[int, ...]  # the least and the most, then the typical number if a size has a typical value
@@ -205,14 +207,26 @@ def _directives(node: Node) -> Directives:
 
 
 def _has_one_child(loop: Node) -> bool:
-    return _rolled_loops(loop) == 1
+    """Whether the tool may be left with just one loop directly inside, and so flatten the two."""
+    inside = list(_rolled_loops(loop))
+    return bool(inside) and sum(map(_is_lasting, inside)) <= 1
 
 
-def _rolled_loops(node: Node) -> int:
-    """How many loops are left directly inside, once unrolling is done."""
-    return sum(
-        1 if isinstance(inner.head, Loop | While) and not _directives(inner).unroll else _rolled_loops(inner)
-        for block in node.blocks
-        for inner in block.nodes
-        if not dataflow_of(inner)
+def _rolled_loops(node: Node) -> Iterator[Node]:
+    """Those that are directly inside, once unrolling is done."""
+    for inner in (inner for block in node.blocks for inner in block.nodes if not dataflow_of(inner)):
+        if isinstance(inner.head, Loop | While) and not _directives(inner).unroll:
+            yield inner
+        else:
+            yield from _rolled_loops(inner)
+
+
+def _is_lasting(loop: Node) -> bool:
+    """A compiler removes a loop of one trip, one with no effect, and one whose scalars it can work out."""
+    if isinstance(loop.head, Loop) and constant_trips(loop.head) in (0, 1):
+        return any(map(_is_lasting, _rolled_loops(loop)))
+    heads = (node.head for node in loop.blocks[0].walk())
+    effects = tuple(
+        head for head in heads if isinstance(head, Call) or (isinstance(head, Assign) and head.target)
     )
+    return any(access.indices for access in (*loads(effects), *stores(effects)))

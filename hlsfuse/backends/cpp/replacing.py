@@ -5,7 +5,7 @@ from textwrap import indent
 
 from hlsfuse.backends.cpp.adapters import entry
 from hlsfuse.backends.cpp.bench.feeding import FEEDER, feeder
-from hlsfuse.backends.cpp.files import emit_cpp, project_files
+from hlsfuse.backends.cpp.files import project_files, whole_source
 from hlsfuse.backends.cpp.own_prototype import OwnSignature, kept_signature
 from hlsfuse.backends.cpp.prototype import Signature, signature
 from hlsfuse.backends.cpp.streams import StreamPort, with_stream_ports
@@ -53,7 +53,7 @@ def with_arrays(design: Design) -> str:
         *["return hlsfuse_result;"] * bool(own.closing),
     ]
     parts = [
-        emit_cpp(inner, "vitis"),
+        whole_source(inner, "vitis"),
         "#include <stdio.h>\n#include <stdlib.h>",
         feeder(inner.kernel, arrays, with_stream_ports(arrays, "vitis")),
         _defined(own, body),

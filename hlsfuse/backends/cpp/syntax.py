@@ -66,7 +66,7 @@ def unary(symbol: str, operand: Code) -> Code:
     return Code(symbol + operand.within(PRIMARY if doubled else UNARY), UNARY)
 
 
-def binary(left: Code, symbol: str, right: Code) -> Code:
+def binary(left: Code, symbol: str, right: Code, is_associative: bool = False) -> Code:
     level = _PRECEDENCE[symbol]
     first, second = level, level + 1
     chained = left.parts is not None and left.parts[1] == symbol
@@ -76,7 +76,7 @@ def binary(left: Code, symbol: str, right: Code) -> Code:
         first, second = level if chained else _PRECEDENCE["=="], _PRECEDENCE["=="]
     elif level in (_PRECEDENCE["=="], _PRECEDENCE["<"]):
         first, second = PRIMARY if left.text.startswith("!") else ADDITIVE, ADDITIVE
-    if symbol in ("&&", "||") and right.parts and right.parts[1] == symbol:
+    if (is_associative or symbol in ("&&", "||")) and right.parts and right.parts[1] == symbol:
         second = level
     return Code(f"{left.within(first)} {symbol} {right.within(second)}", level, parts=(left, symbol, right))
 
@@ -91,10 +91,12 @@ def folded(line: str) -> list[str]:
     indent = " " * (len(line) - len(line.lstrip()) + 8)
     lines = []
     while len(line) > _WIDTH:
-        depth, breaks = 0, []
+        depth, templates, breaks = 0, 0, []
         for at, character in enumerate(line[:_WIDTH]):
             depth += (character in "([") - (character in ")]")
-            if character == " " and at > len(indent) + 24:
+            # An operator stands between spaces, and a template's arguments follow its name at once.
+            templates += (character == "<" and line[at - 1].isalnum()) - (character == ">" and templates > 0)
+            if character == " " and at > len(indent) + 24 and not templates:
                 symbol = line[:at].rpartition(" ")[2]
                 if symbol.endswith(",") or symbol in ("?", ":") or symbol in _PRECEDENCE:
                     breaks.append((depth, _PRECEDENCE.get(symbol, 0), -at))

@@ -95,7 +95,7 @@ class Expressions:
         header = f"{head}{dialect}.if {test}" + f" -> ({', '.join(types)})" * bool(types)
         for taken, opening in zip(order, (header, "} else"), strict=True):
             if taken or has_else or types or opening is header:
-                with self._builder.region(opening), self.knowing(self._given(condition, taken)):
+                with self._builder.region(opening), self.knowing(self.ranges.in_arm(condition, taken)):
                     self.leave(dialect, arm(taken), types)
         return results
 
@@ -113,11 +113,6 @@ class Expressions:
         outer, self.ranges = self.ranges, ranges
         yield
         self.ranges = outer
-
-    def _given(self, condition: Expr, taken: bool) -> Ranges:
-        if not isinstance(condition, Holds):
-            return self.ranges
-        return self.ranges.given(condition.condition if taken else condition.condition.negated())
 
     def _select(self, select: Select) -> str:
         arms = select.then, select.otherwise

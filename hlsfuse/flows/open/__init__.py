@@ -1,5 +1,6 @@
 """The open flow: our own Verilog, simulated with CXXRTL for cycles and synthesised with Yosys for cells."""
 
-from hlsfuse.flows.open.flow import parse, prepare, tool_version
+from hlsfuse.flows.open.flow import prepare, tool_version
+from hlsfuse.flows.open.results import parse
 
 __all__ = ["parse", "prepare", "tool_version"]

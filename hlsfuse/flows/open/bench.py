@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hlsfuse.backends.cpp.replacing import over_plain_ports, renamed
-from hlsfuse.backends.verilog.cosim import cosim_source, model_flags
+from hlsfuse.backends.verilog.cosim import model_flags
+from hlsfuse.backends.verilog.harness import harness
 from hlsfuse.backends.verilog.library import library_flags
+from hlsfuse.backends.verilog.module import Verilog
 from hlsfuse.flows.benches import YOURS, Staged
 from hlsfuse.flows.flow import Plan
 from hlsfuse.flows.staging import Project
-from hlsfuse.hardware.parts import Target
 from hlsfuse.ir.instances import Instances
 from hlsfuse.ir.program import Buffer, Interface, Program
 from hlsfuse.ir.steps import Design
 from hlsfuse.schedule.interfaces import measure_streams
 
 
-def with_bench(plan: Plan, design: Design, target: Target, compiler: Sequence[str]) -> Plan:
+def with_bench(plan: Plan, design: Design, made: Verilog, compiler: Sequence[str]) -> Plan:
     """It runs after the generated bench, whose calls alone give the cycles."""
     if not design.bench:
         return plan
@@ -28,7 +29,7 @@ def with_bench(plan: Plan, design: Design, target: Target, compiler: Sequence[st
     files, sources = dict(staged.files), ["cosim.cpp"]
     if kernel.prototype:
         files |= over_plain_ports(replace(design, kernel=_with_corners(kernel)))
-        files["cosim_inner.cpp"] = cosim_source(renamed(design), target)
+        files["cosim_inner.cpp"] = harness(renamed(design), made)
         sources = ["cosim_inner.cpp", "own/entry.cpp"]
     library = library_flags(kernel)[:1] if "library.cpp" in plan.files else []
     linked = [*model_flags(kernel), *sources, *["library.o"] * bool(library)]

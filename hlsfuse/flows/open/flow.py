@@ -1,30 +1,27 @@
-"""The plan of an open run, and the report of its results."""
+"""The plan of an open run, with what the scheduler predicts of it."""
 
 import shlex
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, cast
 
 from pydantic import JsonValue
 
 from hlsfuse.backends.verilog import INTERFACES
-from hlsfuse.backends.verilog.cosim import cosimulation, is_replayed, simulated_cycles, stalled_cycles
+from hlsfuse.backends.verilog.cosim import cosimulation
+from hlsfuse.backends.verilog.harness import is_replayed
 from hlsfuse.backends.verilog.module import verilog
-from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows import csim
 from hlsfuse.flows.flow import Command, Plan
 from hlsfuse.flows.open import yosys
 from hlsfuse.flows.open.bench import with_bench
-from hlsfuse.flows.report import LoopReport, Report
-from hlsfuse.flows.runner import LOG
+from hlsfuse.flows.open.results import COUNTED, with_cycles
+from hlsfuse.flows.report import LoopReport, planned
 from hlsfuse.hardware.cycles import Cycles
 from hlsfuse.hardware.operators import CELL_SOURCE
-from hlsfuse.hardware.parts import Target, find_part
+from hlsfuse.hardware.parts import Target
 from hlsfuse.hardware.predict import LoopPrediction, Prediction, prediction
 from hlsfuse.ir.sizes import trial_sizes
 from hlsfuse.ir.steps import Design
 
-_COUNTED = "the scheduler's count"
 _CALLS = 4  # one for each of the test bench's styles of data
 # A cycle takes time in proportion to the design's size. This is about a minute's worth.
 _MOST_LUT_CYCLES = 100_000_000_000
@@ -62,19 +59,16 @@ def prepare(design: Design, target: Target) -> Plan:
     commands.append(yosys.synthesis_command(top, target.part))
 
     longest_ns = predicted.clock_ns
-    known = Report(
-        flow="open",
-        tool=tool_version(),
-        top=top,
-        part=target.part.name,
-        clock_target_ns=target.clock_ns,
+    known = planned("open", tool_version(), top, target).updated(
+        "the scheduler's estimate, without place and route",
+        clock_estimated_ns=longest_ns,
         timing_met=longest_ns <= target.clock_ns,
         loops=tuple(map(_loop_report, predicted.loops)),
         warnings=warnings,
         details={"simulated_calls": calls, "sizes": {**sizes}, "memories": _memories(predicted)},
-    ).updated("the scheduler's estimate, without place and route", clock_estimated_ns=longest_ns)
-    source = _COUNTED + ("" if calls else ", as the design is too long to simulate")
-    known = _with_cycles(known, source + _conditions(design, target, sizes, bool(warnings)), *spans[0])
+    )
+    source = COUNTED + ("" if calls else ", as the design is too long to simulate")
+    known = with_cycles(known, source + _conditions(design, target, sizes, bool(warnings)), *spans[0])
     ends: JsonValue = [
         {"sizes": {**each}, "latency_min": least, "latency_max": most}
         for each, (least, most) in zip(others, spans[1:], strict=True)
@@ -83,7 +77,7 @@ def prepare(design: Design, target: Target) -> Plan:
         known = known.updated(details=known.details | {"other_sizes": ends})
     if target.operators == "vitis":
         known = known.updated(CELL_SOURCE, dsp=predicted.dsp)
-    plan = with_bench(Plan(files=files, commands=tuple(commands), known=known), design, target, compiler)
+    plan = with_bench(Plan(files=files, commands=tuple(commands), known=known), design, made, compiler)
     script = "".join(["set -e\n", *(f"{_shell_line(each)}\n" for each in plan.commands)])
     return plan.model_copy(update={"files": plan.files | {"run.sh": script}})
 
@@ -91,21 +85,6 @@ def prepare(design: Design, target: Target) -> Plan:
 def _shell_line(command: Command) -> str:
     line, folder = shlex.join(command.arguments), command.folder
     return line if folder == "." else f"(mkdir -p {folder} && cd {folder} && {line})"
-
-
-def parse(plan: Plan, folder: Path) -> Report:
-    report = plan.known
-    if report.details["simulated_calls"]:
-        report = _simulated(report, (folder / LOG).read_text(encoding="utf-8", errors="replace"))
-    cells = yosys.read_cells(folder)
-    used = yosys.resources(cells)
-    part = find_part(str(report.part))
-    if report.dsp is not None:  # the operators stand for a vendor's; `cells` keeps the count of Yosys
-        del used["dsp"]
-    counts = {"dsp": report.dsp or 0} | used
-    fits = None if part.lut is None else all(count <= getattr(part, key) for key, count in counts.items())
-    source = f"{yosys.yosys_version()}, synth_xilinx -family {part.family}"
-    return report.updated(source, **used, fits=fits, details=report.details | {"cells": cells})
 
 
 def _with_ram_ports(design: Design) -> tuple[Design, tuple[str, ...]]:
@@ -129,52 +108,6 @@ def _conditions(design: Design, target: Target, sizes: dict[str, int], lacks_bus
         "with operators as deep as Vitis's": target.operators == "vitis",
     }
     return "".join(f", {words}" for words, applies in holds.items() if applies)
-
-
-def _simulated(predicted: Report, log: str) -> Report:
-    """The test bench has compared the values: with a wrong one, its command fails."""
-    cycles, details = simulated_cycles(log), predicted.details
-    if len(cycles) < (calls := cast(int, details["simulated_calls"])):
-        raise HlsfuseError(f"the simulation ended after {len(cycles)} of its calls")
-    # The calls take the sizes in turn. Any after them try arguments that overlap.
-    others = cast(list[dict[str, Any]], details.get("other_sizes", []))
-    trials = [cycles[number : calls : 1 + len(others)] for number in range(1 + len(others))]
-    least, most = predicted.latency_min or 0, predicted.latency_max
-    _check(trials[0], least, most)
-    measured: list[JsonValue] = []
-    for other, taken in zip(others, trials[1:], strict=True):
-        _check(taken, other["latency_min"], other["latency_max"])
-        measured.append(
-            other
-            | {"simulated": bool(taken)}
-            | ({"latency_min": min(taken), "latency_max": max(taken)} if taken else {})
-        )
-    details = details | ({"other_sizes": measured} if others else {})
-    if stalled := stalled_cycles(log):
-        details |= {"cycles_of_all_calls_with_stalls": stalled}
-    source = "RTL simulation with CXXRTL" + ("" if most else ", on the test bench's data")
-    source += predicted.sources["latency_min"].removeprefix(_COUNTED)
-    return _with_cycles(predicted, source, min(trials[0]), max(trials[0])).updated(
-        cosim_passed=True, details=details
-    )
-
-
-def _check(cycles: list[int], least: int, most: int | None) -> None:
-    for taken in cycles:
-        if not least <= taken <= (most or taken):
-            expected = least if least == most else f"{least} to {most}" if most else f"at least {least}"
-            raise HlsfuseError(
-                f"the simulation took {taken} cycles, but the scheduler predicted {expected}",
-                fix="this is a fault in hlsfuse; please report it with the kernel",
-            )
-
-
-def _with_cycles(report: Report, source: str, least: int, most: int | None) -> Report:
-    """A call can start in the cycle after the last one is done, so the interval is the latency."""
-    time_ns = most * report.clock_target_ns if most and report.clock_target_ns else None
-    return report.updated(
-        source, latency_min=least, latency_max=most, interval_min=least, interval_max=most, latency_ns=time_ns
-    )
 
 
 def _loop_report(loop: LoopPrediction) -> LoopReport:

@@ -10,19 +10,20 @@ from typing import cast
 from pydantic import JsonValue
 
 from hlsfuse.backends.cpp import Dialect, loop_labels, project_files, signature
+from hlsfuse.backends.cpp.files import refuse_unbuildable
 from hlsfuse.backends.cpp.replacing import new_streams
 from hlsfuse.backends.templates import render
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows.benches import YOURS, Staged
-from hlsfuse.flows.flow import STAGES, Copy, Limits, Plan, Sign, Tool
+from hlsfuse.flows.flow import STAGES, Copy, Limits, Plan, Sign, Tool, stamp
 from hlsfuse.flows.originals import Original
 from hlsfuse.flows.outside import returns
-from hlsfuse.flows.outside.launcher import ENDED_BADLY, LAUNCHERS, SCRIPT, STAMP
-from hlsfuse.flows.report import LoopReport, Report
-from hlsfuse.flows.reports.folders import combined, find_reports
+from hlsfuse.flows.outside.launcher import SCRIPT, STAMP, Launcher, failure, own_reports
+from hlsfuse.flows.report import LoopReport, Report, planned
+from hlsfuse.flows.reports.folders import combined
 from hlsfuse.flows.reports.log import ERROR
 from hlsfuse.flows.reports.verdicts import judged
-from hlsfuse.flows.runner import LOG
+from hlsfuse.flows.runner import read_log
 from hlsfuse.flows.staging import Project
 from hlsfuse.hardware.parts import Target
 from hlsfuse.ir.program import Program
@@ -35,6 +36,7 @@ _COSIMULATED_CALLS = 2  # the least that gives an interval
 
 @dataclass(frozen=True)
 class _Generation:
+    launcher: Launcher
     cflags: str
     uncertainty_percent: float  # the tool's own default
     settings: tuple[tuple[str, ...], ...]  # each as its spellings, the newest first
@@ -42,6 +44,14 @@ class _Generation:
 
 _GENERATIONS = {
     "vitis": _Generation(
+        Launcher(
+            "vitis",
+            "Vitis HLS",
+            ("vitis_hls", "vitis-run"),
+            ("XILINX_HLS", "XILINX_VITIS"),
+            "-version",
+            "install AMD's Vitis, 2020.1 or later, and source its settings64.sh",
+        ),
         "-std=c++14",
         27,
         (
@@ -56,6 +66,14 @@ _GENERATIONS = {
         ),
     ),
     "vivado": _Generation(
+        Launcher(
+            "vivado",
+            "Vivado HLS",
+            ("vivado_hls",),
+            ("XILINX_VIVADO",),
+            "-version",
+            "install AMD's Vivado, 2020.1 or earlier, and source its settings64.sh",
+        ),
         "-std=c++0x",
         12.5,
         (
@@ -74,6 +92,10 @@ _FAILURES = (
     Sign(
         pattern=ERROR + r"\[IMPL 213-28\]",
         fix="releases up to 2021.2 need AMD's y2k22 patch to export; or set `until: cosim`",
+    ),
+    Sign(
+        pattern=ERROR + r"\[COSIM 212-345\]",
+        fix="with ap_ctrl_none, co-simulation needs streams at the ports; or set `until: synth`",
     ),
     Sign(pattern=r"C/RTL co-simulation finished: FAIL", wrong_rtl=True),
     Sign(pattern=ERROR),
@@ -102,11 +124,16 @@ class OutsideFlow:
     name: str
     tool: Tool
 
+    @property
+    def launcher(self) -> Launcher:
+        return _GENERATIONS[self.name].launcher
+
     def tool_version(self) -> str:
-        return LAUNCHERS[self.name].find(self.tool)[1]
+        return self.launcher.find(self.tool)[1]
 
     def prepare(self, design: Design, target: Target) -> Plan:
         cflags, kernel = _GENERATIONS[self.name].cflags, design.kernel
+        refuse_unbuildable(design, cast(Dialect, self.name))
         files = project_files(design := _outside_namespaces(design), cast(Dialect, self.name))
         sources = {name: cflags for name in files if name.endswith(".cpp") and name != _BENCH}
         loops = tuple(
@@ -157,14 +184,14 @@ class OutsideFlow:
         )
 
     def _plan(self, inputs: _Inputs, target: Target) -> Plan:
-        launcher, generation = LAUNCHERS[self.name], _GENERATIONS[self.name]
+        launcher, generation = self.launcher, _GENERATIONS[self.name]
         until, percent = self.tool.until or "cosim", self.tool.uncertainty_percent
         uncertainty = f"{generation.uncertainty_percent if percent is None else percent:g}%"
         top, files = inputs.top, dict(inputs.files)
         if self.tool.tcl:
             files["extra.tcl"] = self.tool.tcl
 
-        def script(stamp: str | None) -> str:
+        def script(mark: str | None) -> str:
             return render(
                 __package__,
                 _TCL,
@@ -183,13 +210,13 @@ class OutsideFlow:
                 stages=_stages(until),
                 csim_arguments=inputs.arguments,
                 cosim_arguments=str(_COSIMULATED_CALLS) if inputs.arguments is None else inputs.arguments,
-                stamp=stamp,
+                stamp=mark,
                 stamp_file=STAMP,
                 done=_DONE,
             )
 
-        stamp = returns.stamp(files | {_TCL: script(None)} | {n: c.digest for n, c in inputs.copies.items()})
-        files[_TCL] = script(stamp)
+        mark = stamp(files | {_TCL: script(None)}, inputs.copies)
+        files[_TCL] = script(mark)
         files[SCRIPT] = launcher.script(
             self.tool,
             ["-f", _TCL],
@@ -197,15 +224,10 @@ class OutsideFlow:
             sources=[*files, *inputs.copies],
             outputs=["project", "logs", "vitis_hls.log", "vivado_hls.log"],
         )
-        known = Report(
-            flow=self.name,
-            tool=self.tool.version or launcher.title,
-            top=top,
-            part=target.part.name,
-            clock_target_ns=target.clock_ns,
+        known = planned(self.name, self.tool.version or launcher.title, top, target).updated(
             loops=inputs.loops,
             warnings=inputs.warnings,
-            details={"until": until, "clock_uncertainty": uncertainty, "stamp": stamp}
+            details={"until": until, "clock_uncertainty": uncertainty, "stamp": mark}
             | ({} if inputs.benches else {"simulated": False}),
         )
         threads, memory_mb = (4, 16_000) if until == "impl" else (1, 8000)
@@ -216,10 +238,9 @@ class OutsideFlow:
     def parse(self, plan: Plan, folder: Path) -> Report:
         known, stages = plan.known, _stages(str(plan.known.details["until"]))
         stages = tuple(stage for stage in stages if known.details.get("simulated", True) or stage != "cosim")
-        log = (folder / LOG).read_text(encoding="utf-8", errors="replace") if (folder / LOG).exists() else ""
-        found = combined(find_reports(folder))
-        if cause := found.error or next(iter(re.findall(ENDED_BADLY, log, re.MULTILINE)), None):
-            return known.failed(cause).updated(cosim_passed=found.cosim_passed and None)
+        log, found = read_log(folder), combined(own_reports(folder))
+        if failed := failure(known, found, log):
+            return failed
 
         left = {
             "synth": ("no synthesis report", found.loops is not None and found.lut is not None),
@@ -231,7 +252,7 @@ class OutsideFlow:
             missing.append(f"no sign that it finished `{stages[-1]}`")
         # Of a run elsewhere, the user may bring back as little as the synthesis report.
         if missing and not (returns.is_prepared(folder) and left["synth"][1]):
-            raise HlsfuseError(f"{LAUNCHERS[self.name].title} left {missing[0]}")
+            raise HlsfuseError(f"{self.launcher.title} left {missing[0]}")
 
         refused = re.findall(r"^hlsfuse: could not set (.*)", log, re.MULTILINE)
         settings: list[JsonValue] = re.findall(r"^hlsfuse: set (.*)", log, re.MULTILINE)
@@ -249,6 +270,9 @@ class OutsideFlow:
                 details=found.details | known.details | {"settings": settings},
             )
         )
+
+
+configured = OutsideFlow
 
 
 def _outside_namespaces(design: Design) -> Design:

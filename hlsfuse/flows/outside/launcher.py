@@ -4,19 +4,25 @@ import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from pathlib import Path
+from typing import Protocol, cast
 
 from hlsfuse.backends.templates import render
 from hlsfuse.errors import InputError
-from hlsfuse.flows.flow import Command, Limits, Plan, Sign, Tool
+from hlsfuse.flows.flow import Command, Flow, Limits, Plan, Sign, Tool, find_flow
+from hlsfuse.flows.originals import Original
 from hlsfuse.flows.report import Report
-from hlsfuse.flows.runner import LOG, execute
+from hlsfuse.flows.reports.files import ReportFile
+from hlsfuse.flows.reports.folders import find_reports
+from hlsfuse.flows.runner import execute, read_log
+from hlsfuse.flows.staging import DATA, SOURCES
+from hlsfuse.hardware.parts import Target
 
 SCRIPT = "run.sh"
 STAMP = "hlsfuse.stamp"  # lies among the reports, and says which design they are of
-# What run.sh says of a tool's status, which a log that is brought back has no other record of.
-ENDED_BADLY = r"^hlsfuse: error: (.*)"
 
+_BENCH_FOLDERS = ("build", "wrapc", "wrapc_pc")  # where AMD's tools run a test bench
 _VERSION_TIMEOUT_S = 120
 
 
@@ -75,7 +81,7 @@ class Launcher:
         plan = Plan(files={SCRIPT: script}, commands=(self.command(),), known=Report(), limits=limits)
         with tempfile.TemporaryDirectory() as folder:
             outcome = execute(plan, Path(folder))
-            log = Path(folder, LOG).read_text(encoding="utf-8", errors="replace")
+            log = read_log(Path(folder))
         found = re.search(r"^hlsfuse: program (.*)\n(?s:(.*))", log, re.MULTILINE)
         missing = re.search(r"^hlsfuse: error: (.* was not found.*|there is no set-up.*)", log, re.MULTILINE)
         if missing or not found:
@@ -92,27 +98,33 @@ class Launcher:
         return f"{self.where}; then put it on PATH, or name it in ${self.variable} or in the config's {keys}"
 
 
-LAUNCHERS = {
-    launcher.flow: launcher
-    for launcher in (
-        Launcher(
-            "vitis",
-            "Vitis HLS",
-            ("vitis_hls", "vitis-run"),
-            ("XILINX_HLS", "XILINX_VITIS"),
-            "-version",
-            "install AMD's Vitis, 2020.1 or later, and source its settings64.sh",
-        ),
-        Launcher(
-            "vivado",
-            "Vivado HLS",
-            ("vivado_hls",),
-            ("XILINX_VIVADO",),
-            "-version",
-            "install AMD's Vivado, 2020.1 or earlier, and source its settings64.sh",
-        ),
-        Launcher(
-            "bambu", "Bambu", ("bambu",), (), "--version", "get it from github.com/ferrandi/PandA-bambu"
-        ),
-    )
-}
+def own_reports(folder: Path) -> list[ReportFile]:
+    """Those of this run. The user's sources and test data may hold others, and AMD's tools copy the data."""
+    data = {entry.name for entry in (folder / DATA).glob("*")}
+
+    def is_the_users(parts: tuple[str, ...]) -> bool:
+        copied = (name for parent, name in pairwise(parts) if parent in _BENCH_FOLDERS)
+        return parts[0] in (SOURCES, DATA) or not data.isdisjoint(copied)
+
+    return [file for file in find_reports(folder) if not is_the_users(file.path.relative_to(folder).parts)]
+
+
+def failure(known: Report, found: Report, log: str) -> Report | None:
+    """If the reports or the log show one. A log that is brought back is the only record of the status."""
+    ending = re.search(r"^hlsfuse: error: (.*)", log, re.MULTILINE)
+    cause = found.error or (ending and ending[1])
+    return known.failed(cause).updated(cosim_passed=found.cosim_passed and None) if cause else None
+
+
+class Outside(Flow, Protocol):
+    """A flow whose tool the user installs. That tool reads C itself."""
+
+    @property
+    def launcher(self) -> Launcher: ...
+
+    def prepare_original(self, original: Original, target: Target) -> Plan: ...
+
+
+def find_outside(name: str, tool: Tool | None = None) -> Outside:
+    """One of OUTSIDE_FLOWS."""
+    return cast(Outside, find_flow(name, tool))

@@ -3,10 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from hlsfuse.flows.flow import Plan
-from hlsfuse.flows.outside.launcher import SCRIPT, STAMP
-from hlsfuse.flows.report import Report
-from hlsfuse.flows.reports.folders import find_reports
+from hlsfuse.flows.flow import Plan, stamp
+from hlsfuse.flows.outside.launcher import SCRIPT, STAMP, own_reports
 from hlsfuse.flows.runner import copy_files, write_files
 
 NOTE = "PREPARED.txt"
@@ -31,16 +29,11 @@ def is_prepared(folder: Path) -> bool:
 
 def returned(folder: Path) -> str | None:
     """A hash of the reports that a prepared folder has gained."""
-    files = [file.path for file in find_reports(folder)] if is_prepared(folder) else []
+    files = [file.path for file in own_reports(folder)] if is_prepared(folder) else []
     digest = hashlib.sha256()
     for file in [*files, *folder.glob("cells.json")]:
         digest.update(file.read_bytes())
     return digest.hexdigest()[:20] if files else None
-
-
-def stamp(files: dict[str, str]) -> str:
-    """Equal for files that differ only in comments."""
-    return Plan(files=files, commands=(), known=Report()).key
 
 
 def was_run_on(plan: Plan, folder: Path) -> bool:

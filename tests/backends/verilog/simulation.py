@@ -8,11 +8,11 @@ from pathlib import Path
 
 from hlsfuse.backends.verilog.cosim import (
     cosimulation,
-    is_replayed,
     runtime_folder,
     simulated_cycles,
     stalled_cycles,
 )
+from hlsfuse.backends.verilog.harness import is_replayed
 from hlsfuse.hardware.memories import is_stream
 from hlsfuse.hardware.parts import Target
 from hlsfuse.hardware.predict import predict

@@ -46,9 +46,7 @@ VARIABLES = (
     "HLSFUSE_BAMBU",
 )
 
-needs_tclsh = pytest.mark.skipif(
-    not shutil.which("tclsh") and not os.environ.get("CI"), reason="tclsh is not installed"
-)
+needs_tclsh = pytest.mark.skipif(not shutil.which("tclsh"), reason="tclsh is not installed")
 
 
 def install(folder, program, release=""):

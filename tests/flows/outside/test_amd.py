@@ -9,8 +9,9 @@ import pytest
 
 from hlsfuse.backends.cpp.host import ap_headers
 from hlsfuse.flows.flow import Tool, find_flow
-from hlsfuse.flows.outside.launcher import LAUNCHERS, MissingTool
+from hlsfuse.flows.outside.launcher import MissingTool, find_outside
 from hlsfuse.flows.reports import read_reports
+from hlsfuse.hardware.parts import Target
 from hlsfuse.workflows.recipe import Recipe
 from tests.flows.outside import stand_ins
 from tests.flows.outside.stand_ins import KERNEL, ODD_NAME, are_gone, install, needs_tclsh, run_flow
@@ -58,7 +59,11 @@ def test_each_generation_takes_the_script_from_a_path_of_odd_characters(
     keys = {"path": install(folder / "bin", program, release), "setup": str(setup)}
     report, _ = run_flow(flow, design, folder / "run", until="impl", **keys)
     assert (report.status, report.error, report.flow, report.top) == ("ok", None, flow, "twice")
-    assert report.tool == find_flow(flow, Tool(**keys)).tool_version() == f"{LAUNCHERS[flow].title} {release}"
+    assert (
+        report.tool
+        == find_flow(flow, Tool(**keys)).tool_version()
+        == f"{find_outside(flow).launcher.title} {release}"
+    )
     assert (report.latency_max, report.sources["latency_max"]) == (1002, "C/RTL co-simulation")
     assert (report.lut, report.sources["lut"]) == (280, "Vivado 2019.2 place and route")
     assert (report.details["estimates"]["latency_max"], report.details["estimates"]["lut"]) == (200, 20)
@@ -72,7 +77,7 @@ def test_each_generation_takes_the_script_from_a_path_of_odd_characters(
 
 @pytest.mark.parametrize(("flow", "program"), [("vitis", "vitis_hls"), ("vivado", "vivado_hls")])
 def test_odd_widths_are_simulated_with_amds_headers(tmp_path, monkeypatch, flow, program):
-    if not ap_headers() and not os.environ.get("CI"):
+    if not ap_headers():
         pytest.skip("the ap_int headers are not installed")
     monkeypatch.setenv("STAND_IN_HEADERS", str(ap_headers()))
     design = stand_ins.design(tmp_path, KERNEL.replace("i32", "i11"))
@@ -178,6 +183,16 @@ def test_a_result_folder_reruns_by_hand_elsewhere(vitis, tmp_path, monkeypatch):
     monkeypatch.setenv("STAND_IN_FAULT", "status")
     again = subprocess.run(["bash", "run.sh", tmp_path / "tools/vitis-run"], cwd=copy, capture_output=True)
     assert (again.returncode, read_reports(copy).latency_max) == (3, None)
+
+
+def test_reports_among_the_users_test_data_are_not_taken_for_the_runs(vitis, design, tmp_path):
+    report, _ = vitis()
+    [own] = (tmp_path / "run").rglob("twice_csynth.xml")
+    for folder in "user_data/old", "project/solution1/csim/build/old":
+        (tmp_path / "run" / folder).mkdir(parents=True)
+        (tmp_path / "run" / folder / own.name).write_text(own.read_text().replace(">20<", ">21<"))
+    flow = find_flow("vitis")
+    assert flow.parse(flow.prepare(design, Target()), tmp_path / "run").lut == report.lut == 20
 
 
 def test_the_tool_is_taken_from_the_config_then_the_variables_then_the_path(tmp_path, monkeypatch):

@@ -1,10 +1,10 @@
 """Which buffers' values reach which, for choosing test data and tolerances."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from hlsfuse.ir.affine import Affine
-from hlsfuse.ir.operations import LIBRARY
+from hlsfuse.ir.operations import ARITY, LIBRARY
 from hlsfuse.ir.program import Access, Assign, Expr, Op, Program, While
 from hlsfuse.ir.traversal import evaluated, loads, statements, stores, subexpressions
 from hlsfuse.ir.types import FloatType
@@ -36,29 +36,24 @@ class Influence:
 
     def inexact(self) -> Mapping[str, FloatType]:
         """For each port that a library function reaches, the coarsest type of such a function."""
-        called: dict[str, list[FloatType]] = defaultdict(list)
-        for statement in statements(self._program.body):
-            if isinstance(statement, Assign) and statement.target:
-                for expr in _nodes(evaluated(statement)):
-                    if isinstance(expr, Op) and expr.name in LIBRARY and isinstance(expr.type, FloatType):
-                        called[statement.target.buffer].append(expr.type)
-        coarsest = {}
-        for port in self._program.ports:
-            if types := [type for name in self._behind([port.name]) for type in called[name]]:
-                coarsest[port.name] = min(types, key=lambda type: type.fraction)
-        return coarsest
+        return self._coarsest(LIBRARY)
 
     def rounded(self) -> Mapping[str, FloatType]:
         """For each port that the order of float operations can change, the coarsest type of those."""
+        return self._coarsest(ARITY)
+
+    def _coarsest(self, operations: Container[str]) -> dict[str, FloatType]:
         made: dict[str, list[FloatType]] = defaultdict(list)
         for statement in statements(self._program.body):
             if isinstance(statement, Assign) and statement.target:
-                ops = (expr for expr in _nodes(evaluated(statement)) if isinstance(expr, Op))
-                made[statement.target.buffer] += (op.type for op in ops if isinstance(op.type, FloatType))
-        found = {
-            p.name: [t for name in self._behind([p.name]) for t in made[name]] for p in self._program.ports
+                for expr in _nodes(evaluated(statement)):
+                    if isinstance(expr, Op) and expr.name in operations and isinstance(expr.type, FloatType):
+                        made[statement.target.buffer].append(expr.type)
+        return {
+            port.name: min(types, key=lambda type: type.fraction)
+            for port in self._program.ports
+            if (types := [type for name in self._behind([port.name]) for type in made[name]])
         }
-        return {name: min(types, key=lambda type: type.fraction) for name, types in found.items() if types}
 
     def has_constant_calls(self) -> bool:
         """Whether some library function has an operand that no port reaches."""

@@ -14,6 +14,7 @@ from hlsfuse.ir.stimuli import Between, Samples, Stimulus
 from hlsfuse.ir.types import F64, FixedType, FloatType, IntType
 
 _LINE_BYTES = 48
+_EXACT_IN_A_HALF = 2048  # the integers up to it
 
 
 class Stimuli:
@@ -60,18 +61,9 @@ class Stimuli:
         if given:
             return f"between({given.low:#x}LL, {given.high:#x}LL)"
         if name in self._limits:
-            highest = (
-                2048
-                if isinstance(type, FloatType)
-                else type.highest
-                if isinstance(type, IntType)
-                else type.raw.highest
-            )
-            limit = (
-                self._limits[name] << max(type.fraction, 0)
-                if isinstance(type, FixedType)
-                else self._limits[name]
-            )
+            whole = type.raw if isinstance(type, FixedType) else type
+            highest = whole.highest if isinstance(whole, IntType) else _EXACT_IN_A_HALF
+            limit = self._limits[name] << (max(type.fraction, 0) if isinstance(type, FixedType) else 0)
             attempt = "attempt + 1" if name in self._looping else "attempt"
             return f"in_range(style, {attempt}, {max(0, min(limit, highest, 1 << 60))})"
         if isinstance(type, FixedType):
