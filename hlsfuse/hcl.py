@@ -50,14 +50,8 @@ from hlsfuse.frontends.hcl.operation import (
     unpack,
     update,
 )  # fmt: skip
-from hlsfuse.frontends.hcl.schedule import (
-    Partition,
-    Schedule,
-    create_schedule,
-    create_schedule_from_scheme,
-    create_scheme,
-    customize,
-)  # fmt: skip
+from hlsfuse.frontends.hcl.schedule import Partition, Schedule, create_schedule, customize
+from hlsfuse.frontends.hcl.scheme import create_schedule_from_scheme, create_scheme
 from hlsfuse.frontends.hcl.tracing import mistake
 from hlsfuse.frontends.hcl.types import Fixed, Float, Index, Int, Type, UFixed, UInt, from_ir, init
 from hlsfuse.ir.printer import print_program
@@ -71,8 +65,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Fixed", "Float", "Index", "Int", "Partition", "Schedule", "Stage", "Type", "UFixed", "UInt", "and_",
-    "asarray",
-    "bitcast", "break_", "build", "cast", "cast_np", "compute", "const_tensor", "copy", "cos",
+    "asarray", "bitcast", "break_", "build", "cast", "cast_np", "compute", "const_tensor", "copy", "cos",
     "create_schedule", "create_schedule_from_scheme", "create_scheme", "customize", "def_", "elif_",
     "else_", "exp", "for_", "if_", "init", "log", "log2", "log10", "lower", "max", "min", "mutate",
     "not_", "operation", "or_", "pack", "placeholder", "power", "print", "reduce_axis", "reducer",

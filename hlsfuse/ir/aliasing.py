@@ -8,13 +8,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
-from typing import NoReturn
 
-from hlsfuse.errors import Position, ProofError
 from hlsfuse.ir import witness
-from hlsfuse.ir.dataflow import Dataflow, clock
+from hlsfuse.ir.dataflow import Dataflow, earlier
 from hlsfuse.ir.instances import Site, Touch
-from hlsfuse.ir.relations import Relation, function, order
+from hlsfuse.ir.relations import Relation, function
 
 
 def overlapping(flow: Dataflow) -> set[str]:
@@ -37,7 +35,7 @@ def conflicts(flow: Dataflow) -> Iterator[tuple[Touch, Touch, Relation]]:
     for first, second in product(touches, repeat=2):
         same = first.buffer == second.buffer
         if (same or (first.buffer, second.buffer) in pairs) and (_is_write(first) or _is_write(second)):
-            ordered = _earlier(first.site, second.site)
+            ordered = earlier(first.site, second.site)
             ordered = ordered.within(first.footprint.domain()).onto(second.footprint.domain())
             if ordered := ordered & first.footprint.then(second.footprint.inverse()) if same else ordered:
                 yield first, second, ordered
@@ -46,7 +44,7 @@ def conflicts(flow: Dataflow) -> Iterator[tuple[Touch, Touch, Relation]]:
 def prove_overlaps(kernel: Dataflow, design: Dataflow) -> None:
     """Call it once the origins are checked."""
     if design.program.aliases != kernel.program.aliases:
-        _fail("they allow other arguments to overlap", design.program.position)
+        witness.fail("they allow other arguments to overlap", design.program.position)
     if not (names := overlapping(kernel) | overlapping(design)):
         return
     copies: defaultdict[Touch, list[tuple[Site, Relation]]] = defaultdict(list)
@@ -57,17 +55,19 @@ def prove_overlaps(kernel: Dataflow, design: Dataflow) -> None:
         left = write.site.domain
         for site, iteration in copies[write]:
             if not (iteration.image() <= left and iteration.inverse().is_function()):
-                _fail(f"a write to {write.buffer}, which may overlap, is repeated", site.statement.position)
+                witness.fail(
+                    f"a write to {write.buffer}, which may overlap, is repeated", site.statement.position
+                )
             left -= iteration.image()
         if left:
-            _fail(f"a write to {write.buffer}, which may overlap, is left out", write.position)
+            witness.fail(f"a write to {write.buffer}, which may overlap, is left out", write.position)
     for first, second, pairs in conflicts(kernel):
         for one, to_first in copies[first]:
             for other, to_second in copies[second]:
                 wanted = to_first.then(pairs).then(to_second.inverse())
-                if swapped := wanted - _earlier(one, other):
+                if swapped := wanted - earlier(one, other):
                     point = to_first.inverse().then(swapped).then(to_second).first()
-                    _fail(
+                    witness.fail(
                         f"{witness.instance(second.site, point.outputs, second)} accesses {second.buffer} "
                         f"before {witness.instance(first.site, point.inputs, first)} accesses "
                         f"{first.buffer}, and the two may overlap{witness.sizes(point)}",
@@ -80,7 +80,9 @@ def _kernel_accesses(kernel: Dataflow, site: Site, names: set[str]) -> Iterator[
     touches, origin = site.reads + site.writes, site.statement.origin
     if origin is None:
         if copied := next((touch for touch in touches if touch.buffer in names), None):
-            _fail(f"{copied.buffer} may overlap another argument, so it can't be buffered", copied.position)
+            witness.fail(
+                f"{copied.buffer} may overlap another argument, so it can't be buffered", copied.position
+            )
         return
     source = kernel.sites[origin.statement]
     iteration = function(site.variables, origin.iteration).within(site.domain)
@@ -89,18 +91,9 @@ def _kernel_accesses(kernel: Dataflow, site: Site, names: set[str]) -> Iterator[
             continue
         if ours.buffer != theirs.buffer or not ours.footprint <= iteration.then(theirs.footprint):
             name = min(names & {ours.buffer, theirs.buffer})
-            _fail(f"{name} may overlap another argument, so it can't be buffered", ours.position)
+            witness.fail(f"{name} may overlap another argument, so it can't be buffered", ours.position)
         yield theirs, iteration
 
 
 def _is_write(touch: Touch) -> bool:
     return touch in touch.site.writes
-
-
-def _earlier(first: Site, second: Site) -> Relation:
-    stamps = clock([first, second])
-    return stamps[first].then(order(stamps[first].outputs)).then(stamps[second].inverse())
-
-
-def _fail(cause: str, position: Position) -> NoReturn:
-    raise ProofError(witness.UNEQUAL + cause, position)

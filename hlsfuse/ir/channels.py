@@ -133,7 +133,7 @@ def _channel_faults(buffer: Buffer, users: list[Task]) -> Iterator[Fault]:
     if not writer.flow.writers[name]:
         yield f"no task writes the channel {name}", buffer.position
     link = Link(buffer, writer, reader)
-    yield from fifo_faults(link) if link.is_fifo else _left_over(link)
+    yield from _fifo_faults(link) if link.is_fifo else _left_over(link)
 
 
 def _left_over(link: Link) -> Iterator[Fault]:
@@ -152,7 +152,7 @@ def _left_over(link: Link) -> Iterator[Fault]:
             )
 
 
-def fifo_faults(link: Link) -> Iterator[Fault]:
+def _fifo_faults(link: Link) -> Iterator[Fault]:
     """Why the channel's elements are not each written once and read once, in the same order."""
     name = link.buffer.name
     for touches, verb in ((link.writes, "writes"), (link.reads, "reads")):

@@ -10,7 +10,7 @@ from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.budget import TooHard
 from hlsfuse.ir.instances import Instances, Site, Touch
 from hlsfuse.ir.program import Program
-from hlsfuse.ir.relations import Relation, function, numbered, union
+from hlsfuse.ir.relations import Relation, function, numbered, order, union
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Dataflow(Instances):
         return all(touch.exact and not touch.outside for touch in self.touches(buffer))
 
     def _nearest(self, buffer: str, elements: Relation, path: tuple[int, ...], forward: bool) -> Nearest:
-        found: dict[Touch, Relation] = {}
+        found: defaultdict[Touch, list[Relation]] = defaultdict(list)
         for writes, depth, carried in self._rounds(buffer, path, forward):
             if not elements:
                 break
@@ -80,11 +80,11 @@ class Dataflow(Instances):
                     if pairs := pairs.stepping(depth - 1, forward) if carried else pairs.tied(depth):
                         candidates[write] = pairs
                 for write, pairs in _winners(candidates, forward):
-                    found[write] = found[write] | pairs if write in found else pairs
+                    found[write].append(pairs)
                     elements = elements.within(elements.domain() - pairs.domain())
             except TooHard as error:
                 raise error.at(write.position) from None
-        return Nearest(tuple(found.items()), elements)
+        return Nearest(tuple((write, Relation.joined(*parts)) for write, parts in found.items()), elements)
 
     def _rounds(
         self, buffer: str, path: tuple[int, ...], forward: bool
@@ -123,6 +123,12 @@ def _winners(candidates: dict[Touch, Relation], forward: bool) -> Iterator[tuple
         for write, pairs in candidates.items():
             if won := pairs & best.then(stamps[write].inverse()):
                 yield write, won
+
+
+def earlier(first: Site, second: Site) -> Relation:
+    """From each iteration of one site to those of another that run after it."""
+    stamps = clock([first, second])
+    return stamps[first].then(order(stamps[first].outputs)).then(stamps[second].inverse())
 
 
 def clock(sites: Sequence[Site]) -> dict[Site, Relation]:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hlsfuse.errors import Position
-from hlsfuse.ir.affine import TRUE, Affine, Condition, constraint, junction
+from hlsfuse.ir.affine import Affine, Condition, constraint, junction
 from hlsfuse.ir.budget import TooHard
 from hlsfuse.ir.program import (
     Access,
@@ -97,7 +97,7 @@ class Instances:
         names = tuple(loop.variable for loop in loops)
         for position, (statement, runs) in enumerate(_unguarded(body, names, domain)):
             if isinstance(statement, Loop):
-                inner = runs.extended(1).domain() & where((*names, statement.variable), _range(statement))
+                inner = runs.extended(1).domain() & where((*names, statement.variable), iterating(statement))
                 self.iterations[id(statement)] = inner
                 self._visit(statement.body, (*loops, statement), (*path, position), inner)
             else:
@@ -194,7 +194,8 @@ def _unguarded(
                 yield statement, domain
 
 
-def _range(loop: Loop) -> Condition:
+def iterating(loop: Loop) -> Condition:
+    """What holds of the loop's variable inside its body."""
     counter = Affine.of(loop.variable)
-    on_step = constraint((counter - loop.lower) % loop.step, "==") if loop.step > 1 else TRUE
+    on_step = constraint((counter - loop.lower) % loop.step, "==")
     return junction("and", (constraint(counter - loop.lower), constraint(loop.upper - counter - 1), on_step))

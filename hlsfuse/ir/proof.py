@@ -5,9 +5,8 @@ origin's expression, and each of its reads gets the value that the origin's read
 """
 
 from collections import defaultdict
-from typing import NoReturn
 
-from hlsfuse.errors import Position, ProofError
+from hlsfuse.errors import ProofError
 from hlsfuse.ir import witness
 from hlsfuse.ir.affine import TRUE
 from hlsfuse.ir.aliasing import prove_overlaps
@@ -65,10 +64,6 @@ def _signature(program: Program) -> list[object]:
     return [*((port.name, port.type, port.shape, port.role) for port in program.ports), kept]
 
 
-def _fail(cause: str, position: Position) -> NoReturn:
-    raise ProofError(UNEQUAL + cause, position)
-
-
 class _Proof:
     def __init__(self, kernel: Dataflow, design: Dataflow) -> None:
         self.kernel, self.design = kernel, design
@@ -115,18 +110,18 @@ class _Proof:
     def _check_interface(self) -> None:
         kernel, design = self.kernel.program, self.design.program
         if _signature(design) != _signature(kernel) or design.assumed != kernel.assumed:
-            _fail("their ports or assumptions differ", design.position)
+            witness.fail("their ports or assumptions differ", design.position)
         for buffer in design.buffers:
             theirs = kernel.buffer.get(buffer.name)
             same_table = theirs and (theirs.contents, theirs.shape) == (buffer.contents, buffer.shape)
             if buffer.role is Role.CONSTANT and not same_table:
-                _fail(f"the table {buffer.name} differs", buffer.position)
+                witness.fail(f"the table {buffer.name} differs", buffer.position)
 
     def _check_bounds(self, site: Site) -> None:
         for touch in site.reads + site.writes:
             if touch.certain and touch.outside:
                 point, buffer = touch.outside.first(), self.design.program.buffer[touch.buffer]
-                _fail(
+                witness.fail(
                     f"{witness.instance(site, point.inputs, touch)} accesses "
                     f"{witness.element(touch.buffer, point.outputs)}, "
                     f"outside {print_type(buffer)}{witness.sizes(point)}",
@@ -135,22 +130,24 @@ class _Proof:
 
     def _check_copy(self, site: Site) -> None:
         if any(touch.buffer in self.orders for touch in site.reads + site.writes):
-            _fail("a copy hides the order of the calls that are left as written", site.statement.position)
+            witness.fail(
+                "a copy hides the order of the calls that are left as written", site.statement.position
+            )
         match site.statement:
             case Assign(Access(), Access(), guard=None) if all(t.exact for t in site.reads + site.writes):
                 return
-        _fail("a statement that is no plain copy has no origin", site.statement.position)
+        witness.fail("a statement that is no plain copy has no origin", site.statement.position)
 
     def _check_origin(self, site: Site) -> None:
         origin, position = site.statement.origin, site.statement.position
         assert origin
         known = 0 <= origin.statement < len(self.kernel.sites)
         if not known or len(origin.iteration) != (theirs := self.kernel.sites[origin.statement]).depth:
-            _fail("a statement's origin is not in the kernel", position)
+            witness.fail("a statement's origin is not in the kernel", position)
         iteration = function(site.variables, origin.iteration).within(site.domain)
         if stray := iteration.onto(iteration.image() - theirs.domain):
             point = stray.first()
-            _fail(
+            witness.fail(
                 f"{witness.instance(site, point.inputs)} stands for "
                 f"{witness.instance(theirs, point.outputs)}, "
                 f"which the kernel never runs{witness.sizes(point)}",
@@ -160,14 +157,16 @@ class _Proof:
             site.variables, site.domain, dict(zip(theirs.variables, origin.iteration, strict=True))
         )
         if not matcher.statement(site.statement, theirs.statement):
-            _fail(f"line {position.line} does not compute what {theirs.statement.position} does", position)
+            witness.fail(
+                f"line {position.line} does not compute what {theirs.statement.position} does", position
+            )
         self.covered[theirs].append(iteration.image())
         for ours, other in zip(site.reads + site.writes, theirs.reads + theirs.writes, strict=True):
             instance = iteration if ours.exact else iteration.extended(ours.elements.outputs)
             # Data may keep an access in bounds. It then does so in the design too, if the bounds are alike.
             expected = instance.then(other.elements).domain()
             if not (expected <= ours.elements.domain() and ours.elements.domain() <= expected):
-                _fail(
+                witness.fail(
                     f"the accesses to {ours.buffer} are not in bounds where the kernel's are", ours.position
                 )
             self.origins[ours] = other, instance.within(expected)
@@ -195,7 +194,7 @@ class _Proof:
             (read,) = copy.reads
             self.copied[copy] = self._design_provenance(read.buffer, self.design.sources(read))
         if (found := self.copied[copy]) is None:
-            _fail("a value passes through one copy more than once", copy.statement.position)
+            witness.fail("a value passes through one copy more than once", copy.statement.position)
         return found
 
     def _check_read(self, read: Touch) -> None:
@@ -204,7 +203,7 @@ class _Proof:
         for source, pairs in self._kernel_provenance(theirs.buffer, self.kernel.sources(theirs)).items():
             if point := _missing(instance.then(pairs), got.get(source)):
                 origin = instance.at(point.inputs, point.parameters).first().outputs
-                _fail(
+                witness.fail(
                     f"{witness.instance(theirs.site, origin, theirs)} must read "
                     f"{witness.element_of(theirs, origin, point)} {_contrast(source, point, got)}",
                     read.position,
@@ -216,7 +215,7 @@ class _Proof:
         for write in self.design.writers[port]:
             if extra := write.elements.inverse().within(wanted.unwritten.domain()):
                 point = extra.first()
-                _fail(
+                witness.fail(
                     f"{witness.instance(write.site, point.outputs, write)} writes "
                     f"{witness.element(port, point.inputs)}, "
                     f"which the kernel leaves alone{witness.sizes(point)}",
@@ -225,14 +224,14 @@ class _Proof:
         got = self._design_provenance(port, self.design.final(port, every))
         for source, pairs in wanted.writes:
             if wrong := _missing(pairs, got.get(source)):
-                _fail(
+                witness.fail(
                     f"{witness.element(port, wrong.inputs)} must end {_contrast(source, wrong, got)}",
                     source.position,
                 )
 
     def _check_runs(self, site: Site) -> None:
         if point := _missing(site.domain, union(self.covered[site]) if site in self.covered else None):
-            _fail(
+            witness.fail(
                 f"{witness.instance(site, point.inputs)} never runs{witness.sizes(point)}",
                 site.statement.position,
             )

@@ -60,16 +60,11 @@ class Prototype:
     cflags: tuple[str, ...] = ()  # the user's -D, -I, -include, -std and the like, one word each
     # From the kernel's pragmas, by the number of a parameter, or by None for `return`.
     options: Mapping[tuple[int | None, str], str] = field(default_factory=dict)  # for a mode: ` latency=8`
-    registers: Mapping[int | None, str] = field(
-        default_factory=dict
-    )  # the s_axilite bundle; "" is the default
+    registers: Mapping[int | None, str] = field(default_factory=dict)  # s_axilite bundles; "" is the default
     layouts: tuple[tuple[int, str], ...] = ()  # such as `aggregate variable={} compact=bit`
     kept: Excerpt | None = None  # the functions that are left as written
     rest: Excerpt | None = None  # what the test bench and the other files use of the kernel's file
-    vacated: tuple[str, str] = (
-        "",
-        "",
-    )  # the file that defines the kernel, and its text with only a prototype
+    vacated: tuple[str, str] = ("", "")  # the kernel's file, and its text with only a prototype of the kernel
 
 
 def for_language(cflags: Sequence[str], is_cpp: bool) -> list[str]:

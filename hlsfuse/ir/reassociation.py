@@ -13,14 +13,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hlsfuse.errors import Position, ProofError
+from hlsfuse.errors import Position
 from hlsfuse.ir import witness
 from hlsfuse.ir.affine import Affine
-from hlsfuse.ir.dataflow import Dataflow, analyse, clock
+from hlsfuse.ir.dataflow import Dataflow, analyse, earlier
 from hlsfuse.ir.instances import Site
 from hlsfuse.ir.program import Access, Assign, Body, Buffer, Expr, If, Program, Role, Statement, While
 from hlsfuse.ir.reductions import Update, as_update
-from hlsfuse.ir.relations import Relation, box, function, order
+from hlsfuse.ir.relations import Relation, box, function
 from hlsfuse.ir.traversal import operands, with_bodies
 from hlsfuse.ir.verifier import verify
 
@@ -46,14 +46,15 @@ def prove_regrouping(before: Program, after: Program) -> None:
         _swapped(after.body, undone) == _swapped(before.body, {}), "another statement has changed", position
     )
     update = as_update(original.statement)
-    _require(update is not None, "the statement is no reduction", position)
-    assert update
+    if update is None:
+        witness.fail("the statement is no reduction", position)
+    _require(before.may_reassociate or not update.rounds, "the floats would round differently", position)
     depth = start.shared_depth(collect)
     paths = [site.path[: depth + 1] for site in sites]
     beside = [(*paths[1][:-1], paths[1][-1] + offset) for offset in (-1, 0, 1)]
     _require(paths == beside, "the partial results are not started and joined around one loop", position)
     if found := interruption(old, original, depth):
-        _require(False, found, position)
+        witness.fail(found, position)
     _Regrouping(partial, update, depth, original).check(start, collect, join)
 
 
@@ -72,9 +73,10 @@ def interruption(flow: Dataflow, site: Site, depth: int) -> str | None:
         theirs = as_update(other.statement)
         if theirs and _commute(update, theirs) and touch.access == other.writes[0].access:
             continue
-        stamps = clock([site, other])
-        earlier = stamps[other].then(order(stamps[other].outputs)).then(stamps[site].inverse()).inverse()
-        if pairs := write.elements.then(touch.footprint.inverse()).tied(depth) - earlier:
+        if (
+            pairs := write.elements.then(touch.footprint.inverse()).tied(depth)
+            - earlier(other, site).inverse()
+        ):
             point = pairs.first()
             return (
                 f"{witness.instance(other, point.outputs, touch)} needs "
@@ -90,7 +92,7 @@ def _commute(first: Update, second: Update) -> bool:
 
 def _require(holds: bool, cause: str, position: Position) -> None:
     if not holds:
-        raise ProofError(witness.UNEQUAL + cause, position)
+        witness.fail(cause, position)
 
 
 def _swapped(body: Body, swaps: dict[int, Body]) -> Body:

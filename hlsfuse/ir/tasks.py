@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 
-from hlsfuse.ir.affine import Affine, Condition, constraint, junction
+from hlsfuse.ir.affine import Affine, Condition, junction
 from hlsfuse.ir.dataflow import Dataflow, clock
-from hlsfuse.ir.instances import Touch
+from hlsfuse.ir.instances import Touch, iterating
 from hlsfuse.ir.program import Assign, Body, Buffer, If, Loop, Program, Region
 from hlsfuse.ir.relations import Relation, function, numbered, order, union
 
@@ -119,17 +119,14 @@ def dataflow_regions(program: Program) -> Iterator[tuple[Region, Program]]:
                     yield from visit(then, junction("and", (known, condition)))
                     yield from visit(otherwise, junction("and", (known, condition.negated())))
                 case Loop():
-                    yield from visit(statement.body, junction("and", (known, inside(statement))))
+                    yield from visit(statement.body, junction("and", (known, iterating(statement))))
                 case _ if not isinstance(statement, Assign):
                     yield from visit(statement.body, known)
 
     return visit(program.body, program.assumed)
 
 
-def inside(loop: Loop) -> Condition:
-    counter = Affine.of(loop.variable)
-    on_step = constraint((counter - loop.lower) % loop.step, "==")
-    return junction("and", (constraint(counter - loop.lower), constraint(loop.upper - counter - 1), on_step))
+inside = iterating
 
 
 def tasks_of(run: Program) -> list[Task]:

@@ -27,21 +27,20 @@ from hlsfuse.ir.program import (
 
 def operands(expr: Expr) -> tuple[Expr, ...]:
     """The expressions directly inside `expr`, indices that depend on data among them."""
-    match expr:
-        case Op():
-            return expr.operands
-        case Select():
-            return (expr.condition, expr.then, expr.otherwise)
-        case Access():
-            return tuple(index for index in expr.indices if not isinstance(index, Affine))
-    return ()
+    if isinstance(expr, Op):  # no `match`, which is slower, as this is called for every node
+        return expr.operands
+    if isinstance(expr, Access):
+        return tuple([index for index in expr.indices if not isinstance(index, Affine)])
+    return (expr.condition, expr.then, expr.otherwise) if isinstance(expr, Select) else ()
 
 
 def subexpressions(expr: Expr) -> Iterator[Expr]:
     """`expr` and all that is inside it, operands first."""
-    for operand in operands(expr):
-        yield from subexpressions(operand)
-    yield expr
+    found, waiting = [], [expr]
+    while waiting:  # nested generators would pass each node up through every level
+        found.append(inner := waiting.pop())
+        waiting += operands(inner)
+    return reversed(found)
 
 
 def evaluated(statement: Statement) -> tuple[Expr, ...]:

@@ -1,9 +1,16 @@
 """Concrete instances in words, for errors, refusals and failed proofs."""
 
+from typing import NoReturn
+
+from hlsfuse.errors import Position, ProofError
 from hlsfuse.ir.instances import Site, Touch
 from hlsfuse.ir.relations import Point
 
 UNEQUAL = "the design is not equal to its kernel: "
+
+
+def fail(cause: str, position: Position) -> NoReturn:
+    raise ProofError(UNEQUAL + cause, position)
 
 
 def instance(site: Site, values: tuple[int, ...], touch: Touch | None = None) -> str:

@@ -42,6 +42,12 @@ def negated(value: Value) -> Value:
     return converted(binary("sub", constant(0), value), value.type)
 
 
+def magnitude(value: Value) -> Value:
+    """An unsigned value is its own, as its negation wraps."""
+    is_signed = isinstance(value.type, FloatType) or value.type.signed
+    return binary("max", value, negated(value)) if is_signed else value
+
+
 def inverted(value: Value) -> Value:
     type = integer_type(value)
     return _bitwise("xor", value, converted(constant(-1), type))

@@ -70,7 +70,7 @@ class Operand:
         return Expr(arithmetic.inverted(self._value()))
 
     def __abs__(self) -> Expr:
-        return Expr(arithmetic.binary("max", self._value(), arithmetic.negated(self._value())))
+        return Expr(arithmetic.magnitude(self._value()))
 
     def __bool__(self) -> NoReturn:
         cause = "Python's if, while, and, or, not, min and max cannot test a value of the kernel"

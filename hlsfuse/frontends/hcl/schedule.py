@@ -1,4 +1,4 @@
-"""Schedules, which turn what was recorded into a Kernel and collect its steps, and quantization schemes."""
+"""Schedules, which turn what was recorded into a Kernel and collect its steps."""
 
 from __future__ import annotations
 
@@ -7,22 +7,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from difflib import get_close_matches
 from enum import IntEnum
 from typing import Any, Literal, NoReturn
 
 from hlsfuse.errors import InputError, Position
 from hlsfuse.frontends.hcl.expressions import Tensor
 from hlsfuse.frontends.hcl.lowering import Lowering, Storage
-from hlsfuse.frontends.hcl.operation import RETYPING, Function, compute
+from hlsfuse.frontends.hcl.operation import Function, compute
 from hlsfuse.frontends.hcl.stage import Loop, Stage, unsupported, whole
 from hlsfuse.frontends.hcl.tracing import Statement, current, here, listed, mistake, trace
-from hlsfuse.frontends.hcl.types import Fixed, Int, Type, UFixed, UInt, dtype_of, to_ir
+from hlsfuse.frontends.hcl.types import to_ir
+from hlsfuse.frontends.parameters import check_names, scalar_value
 from hlsfuse.ir import steps
-from hlsfuse.ir.program import Access, Buffer, Const, Program, Role
+from hlsfuse.ir.program import Buffer, Program, Role
 from hlsfuse.ir.steps import Kernel, Step
 from hlsfuse.ir.traversal import fresh_name
-from hlsfuse.ir.types import IntType
 
 _MAX_FRAMES = 30_000  # about three for each operator of an expression that Python's own loops unrolled
 _KINDS: tuple[Literal["complete", "block", "cyclic"], ...] = ("complete", "block", "cyclic")
@@ -224,12 +223,8 @@ class Schedule:
                 )
                 lowering.buffers[storage] = port
                 if role is Role.VALUE:
-                    lowering.fixed[storage] = _parameter(port, params)
-            scalars = [lowering.buffers[storage].name for storage in lowering.fixed]
-            for name in sorted(params.keys() - scalars):
-                near = get_close_matches(name, scalars, n=1, cutoff=0)
-                fix = f"did you mean {near[0]}?" if near else "remove it; no placeholder has the shape ()"
-                raise InputError(f"the parameter {name} is not a scalar argument", self.position, fix)
+                    lowering.fixed[storage] = scalar_value(port, params)
+            check_names(params, [lowering.buffers[storage].name for storage in lowering.fixed], self.position)
             lowering.run(self._statements)
             for storage in self._results:
                 builder.result(lowering.buffer(storage))
@@ -240,16 +235,6 @@ def _one_of(value: object, allowed: tuple[str, ...]) -> Any:
     if str(value).lower() not in allowed:
         raise mistake(f"impl cannot be {value!r}", f"use one of {', '.join(allowed)}")
     return str(value).lower()
-
-
-def _parameter(port: Buffer, params: Mapping[str, int | float]) -> Access | Const:
-    if port.name not in params:
-        return Access(port.name, (), port.type, port.position)
-    value = Const.of(params[port.name], port.type)
-    if isinstance(port.type, IntType) and value.value != params[port.name]:
-        fix = f"give a whole number from {port.type.lowest} to {port.type.highest}"
-        raise InputError(f"the parameter {port.name} cannot be {params[port.name]}", port.position, fix)
-    return value
 
 
 def _dry_run(statements: Sequence[Statement]) -> Lowering:
@@ -277,7 +262,7 @@ def _deep_stack(position: Position) -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
-def _tensors(inputs: object) -> list[Tensor]:
+def input_tensors(inputs: object) -> list[Tensor]:
     given = listed(inputs)
     if not all(isinstance(x, Tensor) and not x._prefix and not x._storage.contents for x in given):
         raise mistake(
@@ -290,56 +275,7 @@ def _tensors(inputs: object) -> list[Tensor]:
 
 def create_schedule(inputs: object, func: Function | None = None, name: str = "") -> Schedule:
     """Of `func(*inputs)`, or with no function, of the stages that were made from the inputs."""
-    return Schedule(_tensors(inputs), func, name)
+    return Schedule(input_tensors(inputs), func, name)
 
 
 customize = create_schedule
-
-
-class Scheme:
-    """Gives tensors other types. The function runs again with them."""
-
-    def __init__(self, inputs: list[Tensor], function: Function) -> None:
-        self._inputs, self._function = inputs, function
-        self._made: list[Tensor] = []
-        self._types: dict[int, Type] = {}
-        hidden = MADE.set(None)
-        try:
-            self._schedule(self._made, "")
-        finally:
-            MADE.reset(hidden)
-
-    def downsize(self, inputs: object, dtype: Type | str) -> None:
-        self._retype(inputs, dtype_of(dtype), isinstance(dtype_of(dtype), Int | UInt))
-
-    def quantize(self, inputs: object, dtype: Type | str) -> None:
-        self._retype(inputs, dtype_of(dtype), isinstance(dtype_of(dtype), Fixed | UFixed))
-
-    def _retype(self, inputs: object, dtype: Type, is_right_kind: bool) -> None:
-        if not is_right_kind:
-            raise mistake(
-                f"this step cannot give {dtype}", "quantize gives fixed point, and downsize integers"
-            )
-        for tensor in listed(inputs):
-            places = [place for place, made in enumerate(self._made) if made is tensor]
-            if places:
-                self._types[places[0]] = dtype
-            elif any(tensor is given for given in self._inputs):
-                tensor._storage.dtype = dtype
-            else:
-                raise mistake("this is not a tensor of the scheme", "give an input, or one such as kernel.B")
-
-    def _schedule(self, made: list[Tensor], name: str) -> Schedule:
-        token = RETYPING.set((made, self._types))
-        try:
-            return Schedule(self._inputs, self._function, name)
-        finally:
-            RETYPING.reset(token)
-
-
-def create_scheme(inputs: object, func: Function) -> Scheme:
-    return Scheme(_tensors(inputs), func)
-
-
-def create_schedule_from_scheme(scheme: Scheme, name: str = "") -> Schedule:
-    return scheme._schedule([], name)

@@ -2,6 +2,7 @@
 
 Text becomes statements (`syntax`), then generic operations (`forms`, `custom`), then calls to the
 builder (`lowering`). To add an op, add its Rule to the table of its dialect's module.
+Imports the shared modules of `hlsfuse.frontends`, `hlsfuse.ir` and `hlsfuse.errors`.
 """
 
 from collections.abc import Mapping

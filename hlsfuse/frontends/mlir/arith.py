@@ -66,15 +66,11 @@ def _fitted(builder: Builder, type: MlirType, lanes: Sequence[Expr]) -> Data:
 
 def _compare(lowering: Lowering, op: Operation, operands: list[Value]) -> list[Value]:
     is_float = op.name == "arith.cmpf"
-    names = scalars.FLOAT_PREDICATES if is_float else scalars.INTEGER_PREDICATES
-    predicate = op.attributes.get("predicate")
-    if isinstance(predicate, int) and 0 <= predicate < len(names):
-        predicate = names[predicate]
-    op.require(predicate in names, f"one of the predicates {', '.join(names)}")
+    predicate = op.predicate(scalars.FLOAT_PREDICATES if is_float else scalars.INTEGER_PREDICATES)
     a, b = _checked(op, operands, "ff" if is_float else "ii")
     op.require(a.type == b.type, "operands of one type")
     compare = scalars.compare_floats if is_float else scalars.compare_integers
-    lanes = [compare(lowering.builder, str(predicate), *pair) for pair in zip(a.lanes, b.lanes, strict=True)]
+    lanes = [compare(lowering.builder, predicate, *pair) for pair in zip(a.lanes, b.lanes, strict=True)]
     return [Data(a.type.with_element("i1"), lanes)]
 
 
@@ -98,8 +94,6 @@ def _cast(lowering: Lowering, op: Operation, operands: list[Value]) -> list[Valu
     )
     if not fits or (type.kind, type.shape) != (source.type.kind, source.type.shape):
         raise op.error(f"cannot turn {source.type} into {type}", "use the conversion for these types")
-    if op.attributes.get("roundingmode"):
-        raise op.error("is supported only with rounding to nearest even", "remove the rounding mode")
     is_unsigned = source.is_unsigned or source.type.element.startswith("ui")
     if op.name == "arith.index_cast" and is_unsigned and type.element == "index":
         cast = scalars.CASTS["arith.index_castui"]

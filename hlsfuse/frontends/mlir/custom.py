@@ -30,11 +30,7 @@ def function(form: Form) -> None:
 
 def call(form: Form) -> None:
     _symbol(form, "callee")
-    names = form.listed("(", value)
-    form.expect(":")
-    signature = form.aliases.signature(form)
-    form.add(names, signature.inputs)
-    form.op.result_types = signature.results
+    form.signature(form.listed("(", value))
 
 
 def terminator(form: Form) -> None:

@@ -122,11 +122,7 @@ def scf_for(form: Form) -> None:
 
 def scf_while(form: Form) -> None:
     carried, initial = form.assignments() if form.sees("(") else ([], [])
-    form.expect(":")
-    signature = form.aliases.signature(form)
-    form.add(initial, signature.inputs)
-    form.op.result_types = signature.results
-    form.body(carried, signature.inputs)
+    form.body(carried, form.signature(initial))
     form.expect("do")
     form.body()
 
@@ -149,11 +145,7 @@ def scf_parallel(form: Form) -> None:
 
 def scf_reduce(form: Form) -> None:
     if form.sees("("):
-        inner = form.inside("(")
-        names = inner.separated(value)
-        inner.expect(":")
-        form.add(names, inner.separated(form.aliases.type))
-        inner.end()
+        form.typed_values(form.inside("("))
         form.separated(lambda _: form.body())
 
 

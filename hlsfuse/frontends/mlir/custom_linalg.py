@@ -35,11 +35,7 @@ def _keywords(form: Form) -> None:
 def _operands(form: Form, keyword: str) -> int:
     if not form.accept(keyword) or not (inner := form.inside("(")).items:
         return 0
-    names = inner.separated(value)
-    inner.expect(":")
-    form.add(names, inner.separated(form.aliases.type))
-    inner.end()
-    return len(names)
+    return form.typed_values(inner)
 
 
 def softmax(form: Form) -> None:
@@ -104,15 +100,8 @@ def insert(form: Form) -> None:
 def concat(form: Form) -> None:
     form.expect("dim")
     form.op.attributes["dim"] = int(read_integer(form.inside("(")).value)
-    _signed(form, form.values())
+    form.signature(form.values())
 
 
 def reshape(form: Form) -> None:
-    _signed(form, [value(form), *form.listed("(", value)])
-
-
-def _signed(form: Form, names: list[str]) -> None:
-    form.expect(":")
-    signature = form.aliases.signature(form)
-    form.add(names, signature.inputs)
-    form.op.result_types = signature.results
+    form.signature([value(form), *form.listed("(", value)])

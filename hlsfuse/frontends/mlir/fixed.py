@@ -36,13 +36,8 @@ def _arithmetic(lowering: Lowering, op: Operation, operands: list[Value]) -> lis
 
 def _compare(lowering: Lowering, op: Operation, operands: list[Value]) -> list[Value]:
     """It numbers its predicates as `arith.cmpi` does. The types say what is signed."""
-    predicate = op.attributes.get("predicate")
-    if isinstance(predicate, int) and 0 <= predicate < len(INTEGER_PREDICATES):
-        predicate = INTEGER_PREDICATES[predicate]
-    op.require(predicate in INTEGER_PREDICATES, f"one of the predicates {', '.join(INTEGER_PREDICATES)}")
-    return [
-        Data(I1, [fixed_operation(str(predicate)[-2:], *_pair(op, operands), apply=lowering.builder.apply)])
-    ]
+    relation = op.predicate(INTEGER_PREDICATES)[-2:]
+    return [Data(I1, [fixed_operation(relation, *_pair(op, operands), apply=lowering.builder.apply)])]
 
 
 def _cast_form(form: Form) -> None:

@@ -52,6 +52,22 @@ class Form(Cursor):
         self.op.require(len(names) == len(types), f"a type for each of its {len(names)} values")
         self.op.operands += zip(names, types, strict=True)
 
+    def signature(self, names: Sequence[str]) -> list[MlirType]:
+        """`: (T, U) -> V`, the types of these operands and of the results. Gives those of the operands."""
+        self.expect(":")
+        signature = self.aliases.signature(self)
+        self.add(names, signature.inputs)
+        self.op.result_types = signature.results
+        return signature.inputs
+
+    def typed_values(self, inner: Cursor) -> int:
+        """`%a, %b : T, U`, which is all that `inner` holds. Gives their number."""
+        names = inner.separated(value)
+        inner.expect(":")
+        self.add(names, inner.separated(self.aliases.type))
+        inner.end()
+        return len(names)
+
     def map_operands(self) -> list[str]:
         """`(%d0, %d1)[%s0]`"""
         return self.listed("(", value) + (self.listed("[", value) if self.sees("[") else [])
@@ -132,10 +148,7 @@ class Form(Cursor):
         if self.sees("("):
             self.op.regions = self.listed("(", lambda cursor: self._block(cursor.region(), []))
         self._dictionary()
-        self.expect(":")
-        signature = self.aliases.signature(self)
-        self.add(names, signature.inputs)
-        self.op.result_types = signature.results
+        self.signature(names)
 
     def _dictionary(self) -> None:
         if self.sees("{"):

@@ -1,7 +1,5 @@
 """Functions: the kernel's own, with its ports, and those that it calls, which are inlined."""
 
-import difflib
-import math
 from collections.abc import Mapping, Sequence
 
 from hlsfuse.errors import InputError
@@ -24,10 +22,11 @@ from hlsfuse.frontends.mlir.memory import is_whole, storage
 from hlsfuse.frontends.mlir.operation import Operation
 from hlsfuse.frontends.mlir.spellings import current_name
 from hlsfuse.frontends.mlir.types import INDEX, MlirType
+from hlsfuse.frontends.parameters import check_names, scalar_value
 from hlsfuse.frontends.views import View
-from hlsfuse.ir.program import Access, Buffer, Const, Role
+from hlsfuse.ir.program import Buffer, Role
 from hlsfuse.ir.steps import Kernel
-from hlsfuse.ir.types import I32, IntType
+from hlsfuse.ir.types import I32
 
 
 def lower_kernel(lowering: Lowering, function: Operation, params: Mapping[str, int | float]) -> Kernel:
@@ -44,7 +43,7 @@ def lower_kernel(lowering: Lowering, function: Operation, params: Mapping[str, i
             readable(name, "arg"), element, shape, role, function.position, declared=_declared(type)
         )
         ports.append((builder.argument(port, assumed=I32 if type == INDEX else None), type))
-    _check_params(function, params, [port.name for port, _ in ports if port.role is Role.VALUE])
+    check_names(params, [port.name for port, _ in ports if port.role is Role.VALUE], function.position)
     arguments = [_argument(lowering, port, type, params) for port, type in ports]
     results = _inline(lowering, function, arguments)
     for k, (value, type) in enumerate(zip(results, signature.results, strict=True)):
@@ -67,28 +66,12 @@ def _is_marked_unsigned(function: Operation, attribute: str, place: int) -> bool
     return (function.text(attribute, f"extra_{attribute}") or "")[place : place + 1] == "u"
 
 
-def _check_params(function: Operation, params: Mapping[str, int | float], scalars: Sequence[str]) -> None:
-    for name in sorted(params.keys() - scalars):
-        near = difflib.get_close_matches(name, scalars, n=1, cutoff=0)
-        fix = f"did you mean {near[0]}?" if near else "remove it; the kernel has no scalar argument"
-        raise InputError(f"the parameter {name} is not a scalar argument", function.position, fix)
-
-
 def _argument(lowering: Lowering, port: Buffer, type: MlirType, params: Mapping[str, int | float]) -> Value:
     if type.kind == "tensor":
         lowering.builder.allow_dropping(port)
     if port.role is Role.ARGUMENT:
         return Memory(type, View.whole(lowering.builder, port))
-    is_unsigned = port.type != type.scalar
-    if port.name not in params:
-        return Data(type, [Access(port.name, (), port.type, port.position)], is_unsigned)
-    value = params[port.name]
-    if isinstance(port.type, IntType):
-        is_integral = isinstance(value, int) or (math.isfinite(value) and value.is_integer())
-        if not is_integral or not port.type.lowest <= value <= port.type.highest:
-            fix = f"give a whole number from {port.type.lowest} to {port.type.highest}"
-            raise InputError(f"the parameter {port.name} cannot be {value}", port.position, fix)
-    return Data(type, [Const.of(value, port.type)], is_unsigned)
+    return Data(type, [scalar_value(port, params)], is_unsigned=port.type != type.scalar)
 
 
 def _return(

@@ -70,9 +70,7 @@ class Frame:
     function: str
     values: dict[str, Value] = field(default_factory=dict)
     labels: dict[str, list[str]] = field(default_factory=dict)  # a stage's name as written, to its labels
-    variables: dict[tuple[str, str], str] = field(
-        default_factory=dict
-    )  # a label and loop name, to the variable
+    variables: dict[tuple[str, str], str] = field(default_factory=dict)  # by a label and a loop's name
 
 
 class _Builder(Builder):
@@ -187,6 +185,8 @@ class Lowering:
         if not op.name.startswith("hcl."):
             for type in op.result_types:
                 check_supported(type, op.position)
+        if op.attributes.get("roundingmode"):
+            raise op.error("is supported only with rounding to nearest even", "remove the rounding mode")
         self.builder.position = op.position
         lower = self.rules[op.name].lower
         assert lower

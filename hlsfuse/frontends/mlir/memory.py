@@ -114,8 +114,7 @@ def _name_by_use(lowering: Lowering, view: View, name: str | None) -> None:
         lowering.builder.rename(view.buffer, name)
 
 
-def _writable(op: Operation, operands: Sequence[Value]) -> View:
-    view = memory_of(op, operands).view
+def writable(op: Operation, view: View) -> View:
     if view.buffer.role is Role.CONSTANT:
         raise op.error("writes to a global, which is not supported", "pass the state as an argument")
     return view
@@ -131,7 +130,7 @@ def _load(lowering: Lowering, op: Operation, operands: list[Value]) -> list[Valu
 
 
 def _store(lowering: Lowering, op: Operation, operands: list[Value]) -> list[Value]:
-    view, stored = _writable(op, operands[1:]), data(op, operands[0])
+    view, stored = writable(op, memory_of(op, operands[1:]).view), data(op, operands[0])
     _name_by_use(lowering, view, op.text("to") or next(reversed(lowering.stages), None))
     for indices, lane in zip(_lanes(lowering, op, operands[1:], stored.type), stored.lanes, strict=True):
         view.store(indices, lane)
@@ -139,7 +138,7 @@ def _store(lowering: Lowering, op: Operation, operands: list[Value]) -> list[Val
 
 
 def _copy(lowering: Lowering, op: Operation, operands: list[Value]) -> list[Value]:
-    source, target = memory_of(op, operands), _writable(op, operands[1:])
+    source, target = memory_of(op, operands), writable(op, memory_of(op, operands[1:]).view)
     check_sizes(op, source.type, target, memory_of(op, operands[1:]).type)
     if source.view.buffer == target.buffer:
         # The copy reads all before it writes, in case the two overlap.

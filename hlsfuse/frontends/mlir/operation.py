@@ -1,5 +1,6 @@
 """An op in MLIR's generic form, which every written form is read into."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -68,6 +69,13 @@ class Operation:
             if (value := self.attributes.get(name)) and isinstance(value, str):
                 return value.replace("\0", "") or None
         return None
+
+    def predicate(self, names: Sequence[str]) -> str:
+        """One of these. The generic form gives its number."""
+        found = self.attributes.get("predicate")
+        found = names[found] if isinstance(found, int) and 0 <= found < len(names) else found
+        self.require(found in names, f"one of the predicates {', '.join(names)}")
+        return str(found)
 
     def map(self, *names: str, is_set: bool = False) -> AffineMap:
         found = self.attribute(AffineMap, *names)

@@ -7,10 +7,11 @@ from hlsfuse.frontends.builder import Values
 from hlsfuse.frontends.mlir import tensors
 from hlsfuse.frontends.mlir.lowering import Data, Lowering, Memory, Value, data
 from hlsfuse.frontends.mlir.maps import AffineMap, Formula
+from hlsfuse.frontends.mlir.memory import writable
 from hlsfuse.frontends.mlir.operation import Operation
 from hlsfuse.frontends.mlir.types import MlirType
 from hlsfuse.frontends.views import View, index
-from hlsfuse.ir.program import Const, Expr, Role
+from hlsfuse.ir.program import Const, Expr
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +61,8 @@ class _Nest:
         initial = targets = [output.view for output in self.outputs]
         if is_value:
             targets = [self._target(k, label, owners is not None) for k in range(len(self.outputs))]
-        elif any(target.buffer.role is Role.CONSTANT for target in targets):
-            raise self.op.error("writes to a global, which is not supported", "pass the state as an argument")
+        else:
+            targets = [writable(self.op, target) for target in targets]
         if owners is None or (not is_value and self._needs_order()):
             self._emit(self.varying, targets, targets, label)
         else:

@@ -110,6 +110,11 @@ def mapped(function, source, result):
     "function, source, result, inputs, expected",
     [
         (lambda x: (x + x + x) / 3, "uint8", "uint8", [200, 255], [200, 255]),
+        (abs, "uint8", "int32", [5, 200], [5, 200]),
+        (abs, "ufixed8_4", "float32", [1.5], [1.5]),
+        (abs, "fixed8_4", "float32", [-1.5, 2], [1.5, 2]),
+        (lambda x: abs(x - 9), "int8", "int32", [5, -128, 10], [4, 137, 1]),
+        (lambda x: x, "float32", "int8", [300.0, -1.9], [127, -1]),
         (lambda x: x[4:8], "int8", "int32", [-16, 0x35], [15, 3]),
         (lambda x: x[0] + 2 * x[7], "int8", "int32", [-127, 2], [3, 0]),
         (lambda x: x.reverse(), "uint4", "uint4", [0b0001, 0b1101], [0b1000, 0b1011]),

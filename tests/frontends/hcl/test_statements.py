@@ -133,6 +133,9 @@ def test_a_scalar_placeholder_is_a_size_that_params_can_fix():
     assert values(schedule, [0] * 4, 3)[0] == [3, 2, 1, 0]
     program = schedule.kernel({"n": 2}).program
     assert (program.ports[1].role, program.body[0].upper.constant) == (Role.VALUE, 2)
+    for wrong in (2.5, 2**31, float("inf"), float("nan")):
+        with pytest.raises(InputError, match="the parameter n cannot be"):
+            schedule.kernel({"n": wrong})
 
 
 def test_kernels_that_are_written_side_by_side_stay_apart():
