@@ -108,7 +108,9 @@ class _Stage:
 
 def _stage(flow: Dataflow, sites: list[Site], outer: int) -> _Stage:
     members = set(sites)
-    depth = min(map(sites[0].shared_depth, sites))
+    if (depth := min(map(sites[0].shared_depth, sites))) == 0:
+        cause = "an earlier step has taken the stage apart, so no one loop makes its values"
+        raise Refusal(cause, fix="put this step before the one that does")
     for read in (read for site in sites for read in site.reads):
         for write, pairs in flow.sources(read).writes:
             while write.site in members and not pairs <= pairs.tied(depth):

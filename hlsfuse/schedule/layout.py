@@ -44,6 +44,9 @@ def apply_partition(names: Names, step: Partition) -> Program:
         if (not buffer.shape and step.dim < 2) or len(buffer.shape) < step.dim <= rank:
             return buffer  # a register already, or another use of the name, with fewer dimensions
         _check_memory(buffer)
+        if any(buffer.name in pair for pair in names.program.aliases):
+            cause = f"{buffer.name} may overlap another argument, so it is one array in the caller's memory"
+            raise Refusal(cause, fix="take it out of `may_alias`, or remove the step")
         if not 0 <= step.dim <= len(buffer.shape):
             fix = f"give a dim from 1 to {len(buffer.shape)}, or 0 for all"
             raise Refusal(f"{buffer.name} is {print_type(buffer)}, with no dimension {step.dim}", fix=fix)
@@ -71,6 +74,9 @@ def apply_bind_storage(names: Names, step: BindStorage) -> Program:
         if buffer.role.is_port:
             fix = "copy the part that a loop needs with buffer_at, and name the copy"
             raise Refusal(f"{buffer.name} is a port, so its memory is the caller's", fix=fix)
+        if step.impl == "uram" and any(buffer.contents):
+            cause = f"{buffer.name} has first values, and UltraRAM always starts as zeros"
+            raise Refusal(cause, fix="use bram, or copy it with buffer_at and name the copy")
         return replace(buffer, storage=step.impl)
 
     if step.buffer in names.windows:

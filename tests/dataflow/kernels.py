@@ -18,3 +18,14 @@ def streamed(source, *steps, mode="none"):
 BLUR = "c[y, x] = b[max(y - 1, 0), x] + b[y, min(x + 1, W - 1)] * 3 + b[min(y + 1, H - 1), x]"
 SKIP = ("b[y, x] = a[y, x] * 3", BLUR, "out[y, x] = c[y, x] - b[y, x]")
 CHAIN = ("b[y, x] = a[y, x] * 3", "c[y, x] = b[y, x] + 1", "out[y, x] = c[y, x] * 5")
+
+
+BLUR_THROUGH_ARGUMENT = """
+    a, t, out = ports([12, 12], [12, 10], [10, 10])
+    for y in range(12):
+        for x in range(10):
+            t[y, x] = a[y, x] + a[y, x + 1] + a[y, x + 2]
+    for y in range(10):
+        for x in range(10):
+            out[y, x] = t[y, x] + t[y + 1, x] + t[y + 2, x]
+"""

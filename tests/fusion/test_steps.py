@@ -1,7 +1,7 @@
 import pytest
 
 from hlsfuse.errors import InputError, Position, Refusal
-from hlsfuse.ir.steps import ComputeAt, Distribute, Fuse, Inline, StoreAt
+from hlsfuse.ir.steps import ComputeAt, Distribute, Fuse, Inline, Reorder, StoreAt
 from tests.notation import design, evaluations, local_elements, nests
 
 BLUR = """
@@ -130,3 +130,15 @@ def test_recomputing_from_overwritten_inputs_is_refused_with_the_step_that_works
     with pytest.raises(Refusal, match="use compute_at without recompute"):
         design(text, "manual", Inline("t"))
     assert nests(design(text, "manual", ComputeAt("t", "a.i"))) == 1
+
+
+@pytest.mark.parametrize("step", [Inline("t"), StoreAt("t", "out.i")])
+def test_a_stage_that_a_reorder_has_taken_apart_is_not_recomputed(step):
+    text = """
+        a, out = ports([4, 9], [4]); t = local([4])
+        for i in range(4):
+            t[i] = 0
+            for k in range(9): t[i] = t[i] + a[i, k]
+        for i in range(4): out[i] = t[i] * 3"""
+    with pytest.raises(Refusal, match="taken the stage apart"):
+        design(text, "manual", Reorder(("t.k", "t.i")), step)

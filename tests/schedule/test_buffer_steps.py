@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
+from hlsfuse.compiler import compile_kernel
 from hlsfuse.errors import InputError, Refusal
-from hlsfuse.ir.program import Banking
+from hlsfuse.ir.program import Banking, Role
 from hlsfuse.ir.steps import (
     BindStorage,
     BufferAt,
@@ -14,7 +17,7 @@ from hlsfuse.ir.steps import (
     Unroll,
 )
 from hlsfuse.ir.traversal import loads
-from tests.notation import design, local_elements, nests
+from tests.notation import design, kernel, local_elements, nests
 from tests.schedule.test_loop_steps import BLUR, SIZED, TRIANGLE, WAVE
 
 UPDATE = """
@@ -165,3 +168,13 @@ def test_a_buffer_with_an_index_from_data_is_not_copied():
     """
     with pytest.raises(Refusal, match="data decides which element of h line 4 accesses"):
         design(text, "manual", BufferAt("h", "h.i"))
+
+
+def test_a_table_is_not_put_in_a_memory_that_cannot_start_with_its_values():
+    source = kernel("a, w = ports([2], [2])\nfor i in range(2): a[i] = w[i]")
+    port, table = source.program.buffers
+    buffers = port, replace(table, role=Role.CONSTANT, contents=(3, 4))
+    source = replace(source, program=replace(source.program, buffers=buffers))
+    assert compile_kernel(source, "manual", [BindStorage("w", "bram")]).program.buffer["w"].storage == "bram"
+    with pytest.raises(Refusal, match="UltraRAM always starts as zeros"):
+        compile_kernel(source, "manual", [BindStorage("w", "uram")])

@@ -8,24 +8,16 @@ from hlsfuse.errors import InputError, Position, ProofError
 from hlsfuse.ir.program import Interface, Role
 from hlsfuse.ir.proof import prove
 from hlsfuse.ir.sizes import sample_sizes, trial_sizes
-from hlsfuse.ir.steps import Fuse
+from hlsfuse.ir.steps import Fuse, Partition
 from hlsfuse.schedule.contract import Contract, Range, under_contract
 from hlsfuse.schedule.interfaces import NoStream, measure_streams, wire_ports
+from tests.dataflow.kernels import BLUR_THROUGH_ARGUMENT
 from tests.interpreter import random_inputs, run
 from tests.notation import kernel, local_elements, nests, reason
 from tests.random_kernels import random_kernel
 
 HERE = Position("c.yaml", 3)
 
-BLUR = """
-    a, t, out = ports([12, 12], [12, 10], [10, 10])
-    for y in range(12):
-        for x in range(10):
-            t[y, x] = a[y, x] + a[y, x + 1] + a[y, x + 2]
-    for y in range(10):
-        for x in range(10):
-            out[y, x] = t[y, x] + t[y + 1, x] + t[y + 2, x]
-"""
 CHAIN = """
     a, out = ports([18], [16])
     s, t = local([16], [16])
@@ -63,7 +55,7 @@ def agrees(design, sizes=None, **options):
 
 @pytest.mark.parametrize("mode", ["auto", "max"])
 def test_a_scratch_argument_is_fused_away_and_keeps_its_port(mode):
-    design = compile_kernel(promised(BLUR, scratch=["t"]), mode)
+    design = compile_kernel(promised(BLUR_THROUGH_ARGUMENT, scratch=["t"]), mode)
     assert agrees(design) and nests(design) == 1 and local_elements(design) < 40
     untouched = replace(
         design.program, buffers=tuple(replace(b, scratch=False) for b in design.program.buffers)
@@ -126,6 +118,11 @@ def test_the_proof_rejects_a_window_on_an_argument_that_may_overlap():
 def test_a_step_that_an_overlap_forbids_is_refused():
     with pytest.raises(InputError, match="may_alias"):
         compile_kernel(promised(CHAIN, aliases=[("a", "out")]), "manual", [Fuse(("s", "t", "out"))])
+
+
+def test_an_argument_that_may_overlap_is_not_split_into_memories_of_its_own():
+    with pytest.raises(InputError, match="partition a is refused: a may overlap"):
+        compile_kernel(promised(CHAIN, aliases=[("a", "out")]), "manual", [Partition("a", "cyclic", 1, 2)])
 
 
 def random_contract_holds(seed):
