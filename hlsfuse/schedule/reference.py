@@ -27,13 +27,14 @@ from hlsfuse.ir.sizes import possible
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import loads, stores, with_bodies
 from hlsfuse.schedule.copying import counters_for, element, over_all
+from hlsfuse.schedule.extremes import with_plain_extremes
 from hlsfuse.schedule.interfaces import measure_streams
 from hlsfuse.schedule.stages import name_stages
 from hlsfuse.schedule.unrolling import unroll_inside_pipelines
 
 
 def make_reference(program: Program) -> tuple[Program, list[Decision]]:
-    program, ports = _expose_ports(program)
+    program, ports = _expose_ports(with_plain_extremes(program))
     flow = analyse(_assume_bounds(program))
     program, cleared = _clear_unwritten(flow)
     program = measure_streams(program)

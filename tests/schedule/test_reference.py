@@ -4,12 +4,15 @@ import pytest
 
 from hlsfuse.compiler import compile_kernel
 from hlsfuse.errors import InputError
-from hlsfuse.ir.program import Role
+from hlsfuse.frontends import read_kernel
+from hlsfuse.ir.program import Binding, Role
 from hlsfuse.ir.sizes import sample_sizes
-from hlsfuse.ir.steps import Kernel
+from hlsfuse.ir.steps import Kernel, Reorder
 from hlsfuse.ir.types import IntType
+from hlsfuse.schedule.nests import placements
 from tests.interpreter import run
 from tests.notation import design, kernel, reason
+from tests.random_kernels import gives_the_kernels_values
 
 
 def test_an_access_out_of_bounds_is_an_error_with_its_line_and_iteration():
@@ -68,3 +71,29 @@ def test_the_range_of_a_sizes_type_may_be_what_keeps_an_access_in_bounds():
     narrow = tuple(replace(b, type=IntType(8, False)) if b.name == "n" else b for b in program.buffers)
     made = compile_kernel(Kernel(replace(program, buffers=narrow)))
     assert run(made.program, {"table": list(range(256)), "out": [0], "n": [255]})["out"] == [255]
+
+
+def test_a_maximum_that_is_written_as_an_if_may_take_its_terms_in_any_order(tmp_path):
+    (tmp_path / "k.c").write_text("""void k(const short a[9][9], int out[3]) {
+        short top = -999;
+        int low = 999, at = 0;
+        A: for (int y = 0; y < 9; y++) for (int x = 0; x < 9; x++) if (a[y][x] > top) top = a[y][x];
+        B: for (int y = 0; y < 9; y++) for (int x = 0; x < 9; x++)
+            if (a[y][x] < low) { low = a[y][x]; at = x; }
+        out[0] = top; out[1] = low; out[2] = at * top;
+    }""")
+    read = read_kernel(tmp_path / "k.c")
+    product = next(n for n, (s, _) in enumerate(placements(read.program.body)) if "'mul'" in repr(s))
+    source = replace(
+        read, program=replace(read.program, bindings=(Binding(frozenset({product}), "mul", "dsp"),))
+    )
+    made = compile_kernel(source, "manual", [Reorder(("A.x", "A.y"))])
+    assert gives_the_kernels_values(read.program, made.program)
+    assert [bool(made.program.binding(s, "mul")) for s, _ in placements(made.program.body)][-2:] == [
+        False,
+        True,
+    ]
+    with pytest.raises(
+        InputError, match="is refused"
+    ):  # the place of the first least term depends on the order
+        compile_kernel(source, "manual", [Reorder(("B.x", "B.y"))])
