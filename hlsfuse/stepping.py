@@ -212,9 +212,7 @@ def _loop_names(program: Program) -> dict[str, None]:
     return names
 
 
-def apply_marks(
-    kernel: Program, program: Program, steps: Sequence[Step], decisions: list[Decision]
-) -> Program:
+def apply_outlines(kernel: Program, program: Program, steps: Sequence[Step]) -> Program:
     """Draw the functions' boundaries, once fusion is over."""
     for step in steps:
         if isinstance(step, kinds.Outline):

@@ -20,38 +20,22 @@ from hlsfuse.schedule.stages import name_stages
 
 _FIFO_DEPTH = 16  # Vitis's default length of a burst
 _NEAR = 1.05  # of the fastest staging's cycles; a smaller buffer that is this near is preferred
-_UNDONE = (
-    "fuse",
-    "group",
-    "reuse",
-    "shrink",
-    "share",
-    "scratch",
-    "flatten",
-    "recompute",
-    "gather",
-    "trim",
-    "planes",
-    "table",
-)
 
 
 def keep_bursts(program: Program, unfused: Program, model: Model, decisions: list[Decision]) -> Program:
-    """No port that bursts in `unfused` loses that, and others get bursts where the model says it pays."""
-    model = Model(model.kernel, model.target, model.objective, before_staging=False)
-    owed = {port.name for port in program.ports if port.is_off_chip} - _faulty(unfused).keys()
-    notes: list[Decision] = []
-    staged = _staged(program, owed, model, notes)
-    if lost := {name: each for name, each in _faulty(staged).items() if name in owed}:
-        name, transfer = next(iter(lost.items()))
-        reason = f"the kernel is left unfused, as {name} would lose its bursts: {transfer.fault}"
-        decisions[:] = (
-            decision for decision in decisions if decision.action not in _UNDONE or not decision.taken
-        )
-        notes = [Decision("fuse", (program.name,), False, reason)]
-        staged = _staged(unfused, owed, model, notes)
-    decisions += notes
-    return name_stages(staged)
+    """Mends the ports that burst in `unfused`, and gives others bursts where the model says it pays."""
+    return name_stages(_staged(program, _bursting(unfused), replace(model, before_staging=False), decisions))
+
+
+def lost_burst(program: Program, unfused: Program) -> str | None:
+    """Why a port that bursts in `unfused` does not in the program, if there is one."""
+    owed = _bursting(unfused)
+    lost = ((name, transfer) for name, transfer in _faulty(program).items() if name in owed)
+    return next((f"{name} would lose its bursts: {transfer.fault}" for name, transfer in lost), None)
+
+
+def _bursting(program: Program) -> set[str]:
+    return {port.name for port in program.ports if port.is_off_chip} - _faulty(program).keys()
 
 
 def _faulty(program: Program) -> dict[str, Transfer]:

@@ -14,11 +14,10 @@ from hlsfuse.fusion.relayout import without_unused
 from hlsfuse.fusion.renaming import rename
 from hlsfuse.ir.affine import Affine, Condition, junction
 from hlsfuse.ir.dataflow import analyse
-from hlsfuse.ir.instances import Site
+from hlsfuse.ir.instances import Site, iterating
 from hlsfuse.ir.program import Assign, Body, Buffer, If, Loop, Program, Region, Role, Statement, While
 from hlsfuse.ir.relations import TooHard
 from hlsfuse.ir.steps import Dataflow, Decision, Stream
-from hlsfuse.ir.tasks import inside
 from hlsfuse.ir.traversal import fresh_name, statements, substitute
 from hlsfuse.ir.types import I64
 from hlsfuse.schedule.directives import is_unrolled
@@ -92,7 +91,7 @@ class _Maker:
                 own.pipeline or own.factor > 1 or own.unroll or is_unrolled(statement)
             ):
                 body = self.visit(
-                    statement.body, (*loops, statement), junction("and", (known, inside(statement)))
+                    statement.body, (*loops, statement), junction("and", (known, iterating(statement)))
                 )
                 return replace(statement, body=body)
             case Region():

@@ -13,6 +13,7 @@ from hlsfuse.fusion.keeping import is_scheduled
 from hlsfuse.fusion.planes import split_planes
 from hlsfuse.fusion.profitability import fuse_profitably
 from hlsfuse.fusion.recomputation import inline
+from hlsfuse.fusion.tables import copy_settings
 from hlsfuse.fusion.timeline import Band
 from hlsfuse.fusion.trimming import trim
 from hlsfuse.ir.affine import Affine, Division
@@ -35,6 +36,7 @@ class _Outcome:
     fused: Program
     finished: Program
     decisions: list[Decision]
+    finishing: int  # how many of them, the last ones, came after fusion
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,16 @@ class _Search:
     def outcome(self, start: Program, notes: list[Decision], raster: bool) -> _Outcome:
         decisions = list(notes)
         fused = self.fuse(start, decisions, raster)
-        return _Outcome(
-            start, notes, raster, fused, finish(fused, self.model, decisions, self.reuse), decisions
+        count, finished = len(decisions), finish(fused, self.model, decisions, self.reuse, weigh_banks=False)
+        return _Outcome(start, notes, raster, fused, finished, decisions, len(decisions) - count)
+
+    def confirmed(self, best: _Outcome) -> _Outcome:
+        """Finished again, if it has banks that were not weighed."""
+        if not any(decision.action == "bank" for decision in best.decisions):
+            return best
+        decisions = best.decisions[: len(best.decisions) - best.finishing]
+        return replace(
+            best, finished=finish(best.fused, self.model, decisions, self.reuse), decisions=decisions
         )
 
     def better(self, first: _Outcome, second: _Outcome) -> _Outcome:
@@ -95,6 +105,7 @@ def fuse_best(program: Program, unfused: Program, model: Model, decisions: list[
                 best = replace(trial, notes=notes, decisions=notes + trial.decisions)
             else:
                 declined.append(note)
+    best = search.confirmed(best)
     before, after = model.cost(unfused), model.cost(best.finished)
     if model.rank(after) > model.rank(before):
         change, figures = model.contrast(before, after)
@@ -104,7 +115,12 @@ def fuse_best(program: Program, unfused: Program, model: Model, decisions: list[
         return unfused
     ways_out = {note.subjects[0] for note in declined}
     decisions += (_with_way_out(decision, ways_out) for decision in best.decisions + declined)
-    return best.finished
+    copies: list[Decision] = []
+    with_settings = copy_settings(best.finished, model, copies)
+    if copies and model.rank(model.cost(with_settings)) > model.rank(before):
+        return best.finished
+    decisions += copies
+    return with_settings
 
 
 def _with_planes(search: _Search, program: Program) -> _Outcome:

@@ -37,15 +37,15 @@ class Model:
     before_staging: bool = True  # whether a port that a buffer would make burst counts as bursting
 
     @cached_property
-    def _sizes(self) -> tuple[tuple[str, int], ...]:
-        return tuple(sample_sizes(self.kernel).items())
+    def sizes(self) -> dict[str, int]:
+        return sample_sizes(self.kernel)
 
     def unbufferable(self, program: Program) -> set[str]:
         """The arguments that must be accessed just where the kernel does, as they may overlap."""
         return overlapping(analyse(self.kernel)) | overlapping(analyse(program)) if program.aliases else set()
 
     def cost(self, program: Program) -> Cost:
-        return _predicted(program, self.target, self._sizes, self.before_staging)
+        return _predicted(program, self.target, tuple(self.sizes.items()), self.before_staging)
 
     def rank(self, cost: Cost) -> tuple[int, ...]:
         """Lower is better. A design that fits the part beats any that does not."""

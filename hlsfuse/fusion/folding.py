@@ -77,7 +77,10 @@ def fold(program: Program, decisions: list[Decision], spared: frozenset[str] = f
         if buffer.name in spared or not any(write.elements for write in flow.writers[buffer.name]):
             continue
         if isinstance(folds := _worthwhile_folds(flow, buffer), str):
-            decisions.append(Decision("shrink", (buffer.name,), False, folds))
+            if buffer.size > REGISTERS or not flow.private_depth(
+                buffer.name
+            ):  # else one iteration's own values
+                decisions.append(Decision("shrink", (buffer.name,), False, folds))
             continue
         folds = _anchored(flow, buffer.name, folds)
         accesses = {touch: _folded_access(touch, folds) for touch in flow.touches(buffer.name)}

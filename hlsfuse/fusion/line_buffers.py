@@ -11,7 +11,7 @@ from itertools import product
 
 from hlsfuse.fusion.relayout import local_buffers, redirect, without_unused
 from hlsfuse.fusion.windows import Tap, Window, feeder, find_window
-from hlsfuse.ir.affine import Affine, constraint, extremum
+from hlsfuse.ir.affine import Affine, Choice, Constraint, choice, constraint, extremum, junction_parts
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.instances import Touch
 from hlsfuse.ir.intervals import constant_trips
@@ -82,6 +82,24 @@ def _indices(touch: Touch) -> list[Affine]:
     return [index for index in touch.access.indices if isinstance(index, Affine)] if touch.access else []
 
 
+def _length(index: Affine) -> int:
+    return len(str(index))
+
+
+def _by_cases(index: Affine) -> Affine:
+    """With all that is added to a choice moved into its arms, where it mostly cancels out."""
+    match [(atom, scale) for atom, scale in index.terms if isinstance(atom, Choice)]:
+        case [(Choice(condition, then, otherwise) as atom, scale)]:
+            rest, known = index - Affine.of(atom) * scale, dict[str, Affine]()
+            for part in junction_parts("and", condition):
+                match part:
+                    case Constraint(Affine(((str(variable), 1 | -1 as sign),), constant), "=="):
+                        known[variable] = Affine.of(-sign * constant)
+            arms = (then * scale + rest).substitute(known), otherwise * scale + rest
+            return choice(condition, *map(_by_cases, arms))
+    return index
+
+
 class _Layout:
     """The window's buffers. Indices run oldest first, as in the image; dimensions of one are left out."""
 
@@ -118,7 +136,7 @@ class _Layout:
         indices = [
             -Affine.of(distance) + reach for distance, reach in zip(tap, self.window.reach, strict=True)
         ]
-        return self._element(self.registers, self.shape, indices)
+        return self._element(self.registers, self.shape, [min(i, _by_cases(i), key=_length) for i in indices])
 
     def _line(self, level: int, tap: Tap) -> Access:
         bank = [

@@ -6,6 +6,7 @@ that merging pair by pair finds, as a group can pay where none of its pairs does
 
 from functools import partial
 
+from hlsfuse.fusion.banking import without_idle_banks
 from hlsfuse.fusion.costs import Cost, Model, excerpt
 from hlsfuse.fusion.dependences import Dependences
 from hlsfuse.fusion.finishing import finish
@@ -104,7 +105,9 @@ class _Chooser:
             for depth in range(level):
                 nodes = [Band(tuple(nodes), f"outer{depth}", program.position)]
             alone = excerpt(program, generate(program, nodes).body, private)
-            self.costs[key] = self.model.cost(finish(alone, self.model, [], reuse=True))
+            if self.model.objective == "latency":
+                alone = without_idle_banks(alone)
+            self.costs[key] = self.model.cost(finish(alone, self.model, [], reuse=True, weigh_banks=False))
         return self.costs[key]
 
 

@@ -1,18 +1,23 @@
-"""Copies a table that a nest looks up more often in an iteration than its memory allows."""
+"""Copies a read-only array of which one iteration needs more elements than its memory or its bus gives."""
 
 from dataclasses import replace
 
+from hlsfuse.fusion.banking import accesses_in_loops, is_fixed
 from hlsfuse.fusion.costs import Model
 from hlsfuse.fusion.relayout import pointed_at, redirect
 from hlsfuse.hardware.memories import PORTS
+from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.instances import Touch
 from hlsfuse.ir.program import Access, Assign, Buffer, Program, Role
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import fresh_name
 from hlsfuse.schedule.copying import counters_for, element, over_all
+from hlsfuse.schedule.directives import default_directives
 from hlsfuse.schedule.nests import claim_name, taken_names
 from hlsfuse.schedule.stages import name_stages
+
+_MOST_SETTINGS = 128  # elements of one array that become registers
 
 
 def copy_tables(program: Program, model: Model, decisions: list[Decision]) -> Program:
@@ -29,6 +34,33 @@ def copy_tables(program: Program, model: Model, decisions: list[Decision]) -> Pr
         decisions.append(Decision("table", (table.name,), pays, reason, figures))
         program = copied if pays else program
     return program
+
+
+def copy_settings(program: Program, model: Model, decisions: list[Decision]) -> Program:
+    """An `s_axilite` array is a RAM with one port. Coefficients that a pipeline needs all at once leave it.
+
+    The model can't weigh this, as it trusts a tool to load them before the loop, even from under a guard.
+    """
+    for port in program.ports:
+        is_on_bus = port.interface and port.interface.mode == "s_axilite" and port.banks == 1
+        if is_on_bus and 1 < port.size <= _MOST_SETTINGS and _is_read_at_once(program, port):
+            flow = analyse(program)
+            if not flow.writers[port.name] and port.name not in model.unbufferable(program):
+                program = _with_copies(flow, port, [flow.readers[port.name]], tuple(range(len(port.shape))))
+                reason = "each iteration reads the same elements, so a copy in registers serves them"
+                decisions.append(Decision("table", (port.name,), True, reason))
+    return program
+
+
+def _is_read_at_once(program: Program, port: Buffer) -> bool:
+    found = [each for each in accesses_in_loops(default_directives(program)) if each[0].buffer == port.name]
+    in_pipelines = [access for access, around in found if any(loop.directives.pipeline for loop in around)]
+    are_several = len(set(in_pipelines)) > 1 or any(map(_varies, in_pipelines))
+    return are_several and all(is_fixed(*each) for each in found)
+
+
+def _varies(access: Access) -> bool:
+    return any(isinstance(index, Affine) and index.terms for index in access.indices)
 
 
 def _unserved(flow: Dataflow, table: Buffer) -> list[list[Touch]]:
@@ -48,12 +80,14 @@ def _unserved(flow: Dataflow, table: Buffer) -> list[list[Touch]]:
     return list(groups.values())
 
 
-def _with_copies(flow: Dataflow, table: Buffer, groups: list[list[Touch]]) -> Program:
+def _with_copies(
+    flow: Dataflow, table: Buffer, groups: list[list[Touch]], partitioned: tuple[int, ...] = ()
+) -> Program:
     """One nest at the start of the call fills them all."""
     taken, copies, moved = taken_names(flow.program), list[Buffer](), dict[Touch, Access]()
     for reads in groups:
         name = claim_name(f"{table.name}_copy", taken)
-        copies.append(table.derived(name, table.shape))
+        copies.append(table.derived(name, table.shape, partitioned))
         moved |= pointed_at(name, reads)
     counters = counters_for(table, taken)
     word = Buffer(fresh_name(f"{table.name}_word", taken), table.type, (), Role.LOCAL, table.position)

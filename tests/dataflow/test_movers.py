@@ -4,12 +4,15 @@ import pytest
 
 from hlsfuse.compiler import compile_kernel
 from hlsfuse.explanation import explain_data
-from hlsfuse.ir.program import Interface, Role
+from hlsfuse.ir.program import Interface, Region, Role
+from hlsfuse.ir.steps import Outline
+from hlsfuse.ir.traversal import statements
+from tests.dataflow.kernels import BLUR_THROUGH_ARGUMENT
 from tests.notation import kernel, local_elements
 from tests.random_kernels import gives_the_kernels_values, random_kernel
 
 
-def in_ddr(source, mode, scratch=(), apart=False):
+def in_ddr(source, mode, scratch=(), apart=False, steps=()):
     source = kernel(source) if isinstance(source, str) else source
     buffers = tuple(
         replace(b, interface=Interface("m_axi", b.name if apart else None), scratch=b.name in scratch)
@@ -17,7 +20,7 @@ def in_ddr(source, mode, scratch=(), apart=False):
         else b
         for b in source.program.buffers
     )
-    design = compile_kernel(replace(source, program=replace(source.program, buffers=buffers)), mode)
+    design = compile_kernel(replace(source, program=replace(source.program, buffers=buffers)), mode, steps)
     assert gives_the_kernels_values(design.kernel, design.program)
     return design, {port["name"]: port for port in explain_data(design)["ports"]}
 
@@ -41,17 +44,10 @@ def test_a_port_bursts_only_under_the_vendors_conditions(statement, fault):
 
 
 def test_a_fused_stencil_moves_each_byte_once_and_in_bursts():
-    text = """
-        a, t, out = ports([12, 12], [12, 10], [10, 10])
-        for y in range(12):
-            for x in range(10):
-                t[y, x] = a[y, x] + a[y, x + 1] + a[y, x + 2]
-        for y in range(10):
-            for x in range(10):
-                out[y, x] = t[y, x] + t[y + 1, x] + t[y + 2, x]
-    """
-    assert explain_data(in_ddr(text, "none", "t")[0])["offchip_bytes"] == 4 * (360 + 120 + 300 + 100)
-    design, ports = in_ddr(text, "auto", "t")
+    assert explain_data(in_ddr(BLUR_THROUGH_ARGUMENT, "none", "t")[0])["offchip_bytes"] == 4 * (
+        360 + 120 + 300 + 100
+    )
+    design, ports = in_ddr(BLUR_THROUGH_ARGUMENT, "auto", "t")
     assert explain_data(design)["offchip_bytes"] == 4 * (144 + 100)
     assert ports["a"]["bursts"] and ports["out"]["bursts"] and design.program.local_bits < 32 * 60
 
@@ -83,6 +79,19 @@ def test_a_matrix_product_reads_each_matrix_once():
     design, ports = in_ddr(text, "auto")
     assert all(port["bursts"] for port in ports.values())
     assert explain_data(design)["offchip_bytes"] == 4 * (96 + 120 + 80)
+
+
+def test_a_kernel_that_is_left_unfused_for_its_bursts_keeps_its_steps(monkeypatch):
+    monkeypatch.setattr("hlsfuse.dataflow.movers._staged", lambda program, *_: program)
+    text = """
+        a, b, out, last = ports([16], [16], [16], [16]); t = local([16])
+        for i in range(16): t[i] = a[i] * 3
+        for i in range(16): out[i] = t[i] + b[i]
+        for i in range(16): last[i] = i"""
+    design, ports = in_ddr(text, "auto", steps=[Outline(("last",))])
+    assert all(port["bursts"] for port in ports.values())
+    assert any("would lose its bursts" in decision.reason for decision in design.decisions)
+    assert [s.name for s in statements(design.program.body) if isinstance(s, Region)] == ["stage_last"]
 
 
 def keeps_bursts(seed):

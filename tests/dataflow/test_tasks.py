@@ -10,7 +10,7 @@ from hlsfuse.hardware.predict import predict
 from hlsfuse.ir.program import Interface, Loop
 from hlsfuse.ir.relations import TooHard
 from hlsfuse.ir.sizes import sample_sizes
-from hlsfuse.ir.steps import Dataflow, Partition, Stream, Unroll
+from hlsfuse.ir.steps import Dataflow, Partition, Reassociate, Stream, Unroll
 from hlsfuse.ir.waits import Network
 from tests.dataflow.concurrency import fifos, kinds, tasks, verdict
 from tests.dataflow.kernels import CHAIN, SKIP, image, streamed
@@ -252,3 +252,37 @@ def test_fifos_hold_their_whole_arrays_where_depths_cannot_be_computed(monkeypat
     design = checked(streamed(image(*SKIP)))
     assert {fifo.channel.depth for fifo in fifos(design.program).values()} == {80}
     assert "the budget is spent" in reason(design, "depth", True)
+
+
+def test_fifos_are_sized_for_the_pipelines_that_a_regrouped_sum_leaves(tmp_path):
+    (tmp_path / "k.c").write_text("""void k(float a[256], float out[256], float total[1]) {
+        float x[256], y[256], z[256];
+        A: for (int i = 0; i < 256; i++) { float v = a[i]; x[i] = v; y[i] = v; }
+        B: for (int i = 0; i < 256; i++) { float v = x[i]; z[i] = 1 / v; total[0] += v; }
+        C: for (int i = 0; i < 256; i++) out[i] = y[i] + z[i];
+    }""")
+    source = read_kernel(tmp_path / "k.c")
+    slow, fast = (
+        compile_kernel(source, "manual", [Dataflow(), *more], reassociate=True)
+        for more in ([], [Reassociate("B", 8)])
+    )
+    assert depth(fast, "y_channel") > depth(slow, "y_channel")
+
+
+def test_stages_that_would_be_slower_as_tasks_run_in_turn_unless_a_step_asks(tmp_path):
+    """Vitis copies a plain array for its many readers, and no bank serves an index that data chooses."""
+    (tmp_path / "k.c").write_text("""void k(const int a[16], const unsigned at[99], int out[99]) {
+        int t[16];
+        for (int i = 0; i < 16; i++) t[i] = a[i] * 3;
+        for (int i = 0; i < 99; i++) {
+            int s = 0;
+            for (int k = 0; k < 7; k++) s += t[at[i] >> 4 * k & 15];
+            out[i] = s;
+        }
+    }""")
+    source = read_kernel(tmp_path / "k.c")
+    design = streamed(source)
+    assert not tasks(design.program) and "the estimate of Vitis goes from" in reason(
+        design, "dataflow", False
+    )
+    assert len(tasks(streamed(source, Dataflow()).program)) == 2
