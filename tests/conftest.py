@@ -1,10 +1,13 @@
 """A test that lacks its outside judge skips with a reason. With `--no-skips`, as in CI, it fails."""
 
+import gc
 from pathlib import Path
 
 import pytest
 
 OPTIONAL = Path(__file__).with_name("shared")  # these read files from outside the repository
+
+gc.set_threshold(200_000)  # as the command line does
 
 
 def pytest_addoption(parser):
