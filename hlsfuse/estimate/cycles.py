@@ -22,7 +22,7 @@ from hlsfuse.hardware.cycles import visits
 from hlsfuse.hardware.graph import Counter, Transfer
 from hlsfuse.hardware.memories import Bank
 from hlsfuse.hardware.modulo import Schedule
-from hlsfuse.ir.affine import Affine, junction
+from hlsfuse.ir.affine import junction
 from hlsfuse.ir.intervals import interval
 
 _CALL_CYCLES = 1  # a pipeline is a module of its own, which takes a cycle to start
@@ -44,14 +44,13 @@ class Clock:
         self, schedules: Mapping[Block, Schedule], paces: Mapping[Block, Pace], sizes: Mapping[str, int]
     ) -> None:
         self._schedules, self._paces, self._sizes = schedules, paces, sizes
-        self._fixed = {name: Affine.of(value) for name, value in sizes.items()}
         self._visits: dict[Scope, int] = {}
         self._states: dict[Sequence, list[list[Control]]] = {}
         self._durations: dict[Control, float] = {}
 
     def visits(self, scope: Scope) -> int:
         if scope not in self._visits:
-            self._visits[scope] = visits(scope, self._fixed)[1]
+            self._visits[scope] = visits(scope, self._sizes)[1]
         return self._visits[scope]
 
     def trips(self, loop: Block | Repeat) -> float:
@@ -94,9 +93,7 @@ class Clock:
 
     def _links(self, region: Concurrent) -> Iterator[Link]:
         """One for each ping-pong buffer, and for the first and the last bank of each FIFO."""
-        fifos: dict[
-            str, dict[Bank, dict[bool, int]]
-        ] = {}  # the task that writes a bank, and the one that reads
+        fifos: dict[str, dict[Bank, dict[bool, int]]] = {}  # the tasks that write and read each bank
         for number, task in enumerate(region.tasks):
             yield from (Link(before, number) for before in task.after)
             for access in (access for control in controls(task.body) for access in self._accesses(control)):
@@ -112,8 +109,7 @@ class Clock:
                     yield Link(*ends, writes, reads, bank.buffer.channel.depth)
 
     def _accesses(self, control: Control) -> list[Transfer]:
-        nodes = self._schedules[control].nodes if isinstance(control, Block) else []
-        return [node for node in nodes if isinstance(node, Transfer)]
+        return self._schedules[control].transfers if isinstance(control, Block) else []
 
     def _cadence(self, sequence: Sequence, bank: Bank) -> tuple[Cadence, Box | None]:
         """Of the accesses to a FIFO, and the values of the counters around them at which they happen."""

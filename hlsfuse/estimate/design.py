@@ -12,7 +12,7 @@ from hlsfuse.estimate.pipelines import schedule_as_vitis
 from hlsfuse.estimate.technology import Vitis, vitis_operator
 from hlsfuse.estimate.traffic import paces
 from hlsfuse.hardware.control import Block, Branch, Concurrent, Repeat, Sequence, Until, controls
-from hlsfuse.hardware.graph import Operation, Transfer
+from hlsfuse.hardware.graph import Operation
 from hlsfuse.hardware.machine import schedule_blocks
 from hlsfuse.hardware.memories import Bank
 from hlsfuse.hardware.modulo import Schedule
@@ -56,6 +56,11 @@ class Estimate:
     def cells(self) -> Cells:
         return self.listed + priced(self.amounts)
 
+    @property
+    def whole_bram_18k(self) -> int:
+        """With all the blocks of deep FIFOs, which Vitis's report leaves out."""
+        return self.cells.bram_18k + sum(each.whole_bram_18k - each.cells.bram_18k for each in self.memories)
+
 
 def estimate(program: Program, target: Vitis, sizes: Mapping[str, int]) -> Estimate:
     """Of a program whose directives are set. `sizes` has a value for each size parameter."""
@@ -70,7 +75,7 @@ def estimate(program: Program, target: Vitis, sizes: Mapping[str, int]) -> Estim
             interval = cycles + 1
 
     amounts: Amounts = defaultdict(float)
-    used = {node.bank for each in schedules.values() for node in each.nodes if isinstance(node, Transfer)}
+    used = {node.bank for each in schedules.values() for node in each.transfers}
     amounts["variable bits"] = sum(b.type.width for b in used if b.is_register and not b.buffer.role.is_port)
     tasks = [task.body for each in controls(body) if isinstance(each, Concurrent) for task in each.tasks]
     cores = [count_module(_states(module, clock, schedules), amounts) for module in (body, *tasks)]
@@ -120,9 +125,7 @@ def _memories(schedules: Mapping[Block, Schedule], target: Vitis) -> Iterator[Me
     ports = {bank: (1, 1) for schedule in schedules.values() for bank in _accumulated(schedule)}
     for schedule in schedules.values():
         accesses = [
-            node
-            for node in schedule.nodes
-            if isinstance(node, Transfer) and (node.bank.buffer.channel or not node.bank.is_register)
+            each for each in schedule.transfers if each.bank.buffer.channel or not each.bank.is_register
         ]
         reads = Counter(access.bank.copied or access.bank for access in accesses if not access.data)
         for bank, count in Counter(access.bank.copied or access.bank for access in accesses).items():
@@ -148,8 +151,8 @@ def _memories(schedules: Mapping[Block, Schedule], target: Vitis) -> Iterator[Me
 
 def _accumulated(schedule: Schedule) -> Iterator[Bank]:
     """Vitis keeps an accumulator's array, even where a register beside it serves every read."""
-    for node in schedule.nodes:
-        if isinstance(node, Transfer) and node.data and (bank := node.bank.copied):
+    for node in schedule.transfers:
+        if node.data and (bank := node.bank.copied):
             is_computed = isinstance(node.data, Operation) and node.data.operator.name != "select"
             if is_computed and not bank.buffer.role.is_port:
                 yield bank

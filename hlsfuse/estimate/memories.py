@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from hlsfuse.hardware.memories import Bank
+from hlsfuse.hardware.memories import SHIFT_REGISTER_WORDS, URAM_WIDTH, URAM_WORDS, Bank
 from hlsfuse.hardware.parts import Part
 from hlsfuse.ir.program import Program
 
@@ -14,8 +14,6 @@ Kind = Literal["block RAM", "LUT RAM", "UltraRAM", "FIFO"]
 _MOST_LUT_RAM_BITS = {"xc7": 1024, "xcu": 1024, "xcup": 4096}
 _BLOCK_WIDTHS = {512: 36, 1024: 18, 2048: 9, 4096: 4, 8192: 2, 16384: 1}  # for each depth
 _BLOCK_BITS = 16384
-_URAM_WORDS, _URAM_WIDTH = 4096, 72
-_MOST_SHIFTING_WORDS = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,14 +42,12 @@ def ram_cells(bank: Bank, part: Part, ports: int, readers: int) -> tuple[Kind, C
         lut = width * math.ceil(words / 64) + 1 if part.family == "xcup" else math.ceil(words * width / 64)
         return "LUT RAM", Cells(lut * copies, width * max(readers, 1))
     if storage == "uram":
-        return "UltraRAM", Cells(
-            uram=math.ceil(words / _URAM_WORDS) * math.ceil(width / _URAM_WIDTH) * copies
-        )
+        return "UltraRAM", Cells(uram=math.ceil(words / URAM_WORDS) * math.ceil(width / URAM_WIDTH) * copies)
     return "block RAM", Cells(bram_18k=blocks(words, width, part, is_dual=readers > 1) * copies)
 
 
 def _fills_uram(words: int, width: int) -> bool:
-    return words <= _URAM_WORDS and words * width > 4 * _BLOCK_BITS
+    return words <= URAM_WORDS and words * width > 4 * _BLOCK_BITS
 
 
 def blocks(words: int, width: int, part: Part, is_dual: bool = False) -> int:
@@ -64,7 +60,7 @@ def blocks(words: int, width: int, part: Part, is_dual: bool = False) -> int:
 
 def fifo_cells(depth: int, width: int, part: Part) -> tuple[Cells, int]:
     """As Vitis 2023.2 reports them, with one block RAM at any depth; and the blocks that it needs."""
-    if depth <= _MOST_SHIFTING_WORDS:
+    if depth <= SHIFT_REGISTER_WORDS:
         return Cells(36 + width, 8 + 2 * width * (depth <= 2)), 0
     if depth * width <= _MOST_LUT_RAM_BITS[part.family]:
         return Cells(46 + width * math.ceil(depth / 64), 57 + 2 * width), 0

@@ -17,7 +17,7 @@ def states(sequence: Sequence, schedules: Mapping[Block, Schedule]) -> list[list
             made.append([control])
             floor = len(made)
             continue
-        uses = [(_resource(node), node) for node in schedules[control].nodes if isinstance(node, Transfer)]
+        uses = [(_resource(node), node) for node in schedules[control].transfers]
         # A register is a new wire after each write, so only a read waits, and only for a write.
         awaited = (resource for resource, access in uses if not (access.bank.is_register and access.data))
         state = max([floor, *(free_from.get(resource, 0) for resource in awaited)])

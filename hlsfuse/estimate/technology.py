@@ -33,6 +33,16 @@ class Vitis(Target):
         return 0
 
     @property
+    def multiplexer_ns(self) -> float:
+        """Vitis adds them after it has scheduled."""
+        return 0
+
+    @property
+    def hoists_guarded_loads(self) -> bool:
+        """Nothing says that Vitis does, so the estimate does not count on it."""
+        return False
+
+    @property
     def ram_ns(self) -> tuple[float, float]:
         return (_RAM_NS[self.part.family],) * 2
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from hlsfuse.estimate.cycles import Pace
 from hlsfuse.hardware import offchip
 from hlsfuse.hardware.control import Block
-from hlsfuse.hardware.graph import Transfer
 from hlsfuse.hardware.modulo import Schedule
 from hlsfuse.ir.program import Program
 
@@ -23,8 +22,7 @@ def paces(
             crossing[each.loop.variable, each.loop.position].append(each)
     made = {}
     for block, schedule in schedules.items():
-        accesses = (node for node in schedule.nodes if isinstance(node, Transfer))
-        ways = {access.data is not None for access in accesses if access.bank.buffer.is_off_chip}
+        ways = {access.data is not None for access in schedule.transfers if access.bank.buffer.is_off_chip}
         depth = schedule.depth + sum(_ROUND_TRIP_CYCLES[writes] for writes in ways)
         pace = Pace(schedule.ii, depth + (len(block.counters) > 2), schedule.limit)
         if ways and block.counters:

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from hlsfuse.hardware.graph import Induction, Operation, Transfer
 from hlsfuse.hardware.machine import Machine
+from hlsfuse.hardware.memories import SHIFT_REGISTER_WORDS
 
 _SHORTEST_SHIFT_REGISTER = 3
-_SHIFT_REGISTER_WORDS = 32
 
 
 def datapath_area(machine: Machine) -> tuple[int, int, int]:
@@ -48,4 +48,4 @@ def _parts(machine: Machine) -> Iterator[tuple[float, float, int]]:
                 if tap - before < _SHORTEST_SHIFT_REGISTER:
                     yield 0, (tap - before) * node.type.width, 0
                 else:
-                    yield math.ceil((tap - before) / _SHIFT_REGISTER_WORDS) * node.type.width, 0, 0
+                    yield math.ceil((tap - before) / SHIFT_REGISTER_WORDS) * node.type.width, 0, 0

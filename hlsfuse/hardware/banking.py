@@ -5,14 +5,11 @@ from collections.abc import Iterable, Mapping
 
 from hlsfuse.hardware.control import Guarded
 from hlsfuse.hardware.memories import Axis, Bank, is_stream
-from hlsfuse.hardware.widths import Bounds, all_values, expression_bounds, hull
+from hlsfuse.hardware.widths import stored_bounds
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.intervals import Interval
-from hlsfuse.ir.program import Buffer, Role
+from hlsfuse.ir.program import Buffer
 from hlsfuse.ir.traversal import loads
-from hlsfuse.ir.types import IntType
-
-_ROUNDS_BEFORE_WIDENING = 2
 
 
 class Banks:
@@ -36,7 +33,8 @@ class Banks:
             for access in [*accesses, each.assign.target]:
                 if access and access.buffer not in self._addressed and not _fixed(access.indices, each):
                     self._addressed.add(access.buffer)
-        self._bounds = _stored_bounds(buffers, statements, sizes)
+        assigned = [(each.assign, each.scope.values, each.scope.ranges) for each in statements]
+        self._bounds = stored_bounds(buffers.values(), assigned, sizes)
         self._axes: dict[str, tuple[Axis, ...]] = {}
         self._made: dict[tuple[str, tuple[int, ...]], Bank] = {}
 
@@ -70,38 +68,3 @@ class Banks:
 
 def _fixed(indices: Iterable[object], statement: Guarded) -> bool:
     return all(isinstance(index, Affine) and not statement.scope.resolved(index).terms for index in indices)
-
-
-def _stored_bounds(
-    buffers: Mapping[str, Buffer], statements: list[Guarded], sizes: Mapping[str, Interval]
-) -> dict[str, Bounds]:
-    """A local buffer holds only what is stored in it. One that keeps growing gets its whole type."""
-    bounds = {name: sizes.get(name) or _initial_bounds(buffer) for name, buffer in buffers.items()}
-    stores = [
-        (target, each)
-        for each in statements
-        if (target := each.assign.target)
-        and bounds[target.buffer]
-        and buffers[target.buffer].role is Role.LOCAL
-    ]
-    bounds.update((target.buffer, (0, 0)) for target, _ in stores)
-    rounds, changed = 0, True
-    while changed:
-        rounds, changed = rounds + 1, False
-        for target, each in stores:
-            old = bounds[target.buffer]
-            if old == all_values(target.type):
-                continue
-            new = expression_bounds(each.assign.value, each.scope.values, each.scope.ranges, bounds)
-            assert old and new
-            if hull(old, new) != old:
-                widen, changed = rounds > _ROUNDS_BEFORE_WIDENING, True
-                bounds[target.buffer] = all_values(target.type) if widen else hull(old, new)
-    return bounds
-
-
-def _initial_bounds(buffer: Buffer) -> Bounds:
-    if buffer.role is Role.CONSTANT and buffer.contents and isinstance(buffer.type, IntType):
-        values = [buffer.type.decode(bits) for bits in set(buffer.contents)]
-        return min(values), max(values)
-    return all_values(buffer.type)

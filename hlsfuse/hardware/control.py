@@ -2,30 +2,18 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from hlsfuse.errors import Position
 from hlsfuse.hardware.graph import Counter
-from hlsfuse.hardware.memories import PORTS, Bank
-from hlsfuse.ir.affine import (
-    TRUE,
-    Affine,
-    Condition,
-    Junction,
-    constraint,
-    junction,
-)
+from hlsfuse.hardware.memories import Bank
+from hlsfuse.hardware.truth import Truths, decided, truths
+from hlsfuse.ir.affine import TRUE, Affine, Condition, junction
 from hlsfuse.ir.distances import Level
 from hlsfuse.ir.intervals import Interval, interval
-from hlsfuse.ir.program import (
-    Assign,
-    Binding,
-)
-
-_ALL_PORTS = tuple(range(PORTS))
+from hlsfuse.ir.program import Assign, Binding
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,18 +32,15 @@ class Scope:
     def ports(self, bank: Bank) -> tuple[int, ...]:
         """Those that a block may use here."""
         name = bank.buffer.name
-        return (0,) if bank.is_stream else (self.own_port[name],) if name in self.own_port else _ALL_PORTS
+        return (self.own_port[name],) if name in self.own_port and bank.ports[1:] else bank.ports
 
     @cached_property
     def context(self) -> Condition:
         return junction("and", (self.sizes, self.domain))
 
     @cached_property
-    def samples(self) -> list[dict[str, int]]:
-        """A few points of the context. One that satisfies a condition saves a call to isl."""
-        draw = random.Random(0)
-        points = ({name: draw.randint(*ends) for name, ends in self.ranges.items()} for _ in range(24))
-        return [point for point in points if self.context.evaluate(point)]
+    def truths(self) -> Truths:
+        return truths(self.context, tuple(self.ranges.items()))
 
     def where(self, condition: Condition) -> Scope:
         domain = junction("and", (self.domain, condition))
@@ -68,13 +53,8 @@ class Scope:
         return value.substitute(self.values) if self.values else value
 
     def decided(self, condition: Condition) -> Condition:
-        """A condition on counters and sizes, without the parts that their ranges settle."""
-        if isinstance(condition, Junction):
-            return junction(condition.kind, map(self.decided, condition.parts))
-        low, high = interval(condition.value, self.ranges)
-        if low == high or low > 0 or high < 0 or (condition.relation == ">=" and low == 0):
-            return constraint(Affine.of(low), condition.relation)
-        return condition
+        """A condition of the program in terms of counters and sizes, without what their ranges settle."""
+        return decided(condition.substitute(self.values) if self.values else condition, self.ranges)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 
 from hlsfuse.hardware.control import (
     Block,
@@ -16,21 +17,42 @@ from hlsfuse.hardware.control import (
 )
 from hlsfuse.hardware.fifos import claims
 from hlsfuse.hardware.machine import Machine
-from hlsfuse.ir.affine import Affine
+from hlsfuse.ir.affine import Affine, Choice, Division, Extremum
 from hlsfuse.ir.counting import count_points
 
 _Span = tuple[int, int]  # the least and the most
 _MOST_FOLLOWED = 1 << 24  # iterations that use a FIFO, in one run of a region
+_MOST_ROWS = 1 << 21  # that are listed to count a nest's iterations
 _DRAINING = 1, 3  # cycles from the last statement until the output streams are empty
 
 
-def visits(scope: Scope, fixed: Mapping[str, Affine]) -> _Span:
+def visits(scope: Scope, sizes: Mapping[str, int]) -> _Span:
     """How often control reaches a scope in one call, with these size parameters fixed."""
+    fixed = {name: Affine.of(value) for name, value in sizes.items()}
     ends = [(counter.first, counter.last.substitute(fixed)) for counter in scope.counters]
     if not scope.is_branched and not any(last.terms for _, last in ends):
         return (math.prod(last.constant - first + 1 for first, last in ends),) * 2
+    # A closed form has a case for every remainder of every quotient, which is too many for a tiled triangle.
+    rows = math.prod(counter.highest - counter.first + 1 for counter in scope.counters[:-1])
+    if sum(_divides(last) for _, last in ends) > 1 and rows <= _MOST_ROWS:
+        from hlsfuse.hardware.visits import NotFollowed, count_by_rows
+
+        with suppress(NotFollowed):
+            return (count_by_rows(scope, sizes),) * 2
     domain = scope.domain.substitute(fixed) if fixed else scope.domain
     return count_points(domain, tuple(c.variable for c in scope.counters), scope.sizes.substitute(fixed))
+
+
+def _divides(value: Affine) -> bool:
+    for atom, _ in value.terms:
+        match atom:
+            case Division():
+                return True
+            case Extremum(_, operands) if any(map(_divides, operands)):
+                return True
+            case Choice(_, then, _) if _divides(then):
+                return True
+    return False
 
 
 class Cycles:
@@ -38,10 +60,12 @@ class Cycles:
 
     def __init__(self, machine: Machine, sizes: Mapping[str, int]) -> None:
         self._machine, self._sizes = machine, sizes
-        self._fixed = {name: Affine.of(value) for name, value in sizes.items()}
+        self._visits: dict[Scope, _Span] = {}
 
     def visits(self, scope: Scope) -> _Span:
-        return visits(scope, self._fixed)
+        if scope not in self._visits:
+            self._visits[scope] = visits(scope, self._sizes)
+        return self._visits[scope]
 
     def of_call(self) -> tuple[int, int | None]:
         """With streamed ports that never stall. There is no most if a trip count depends on data."""
@@ -98,9 +122,9 @@ class Cycles:
         if sum(self.visits(s.block.inside)[1] for s in waiting) > _MOST_FOLLOWED * visits[1]:
             return least, most
 
-        from hlsfuse.hardware.waiting import waiting_cycles  # late, as it needs numpy
+        from hlsfuse.hardware.waiting import region_cycles  # late, as it needs numpy
 
-        shortest, longest = waiting_cycles(self._machine, region, self._sizes)
+        shortest, longest = region_cycles(self._machine, region, self._sizes)
         return max(least, shortest * visits[0]), min(most, longest * visits[1]) if longest else most
 
 

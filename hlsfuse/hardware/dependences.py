@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from hlsfuse.hardware.control import Block
 from hlsfuse.hardware.graph import Transfer
 from hlsfuse.hardware.memories import Bank
-from hlsfuse.ir.affine import FALSE, TRUE, Affine
-from hlsfuse.ir.distances import Touch, least_distance, may_hold, meeting
+from hlsfuse.ir.affine import TRUE, Affine
+from hlsfuse.ir.distances import Touch, least_distance, meeting
 
 _MOST_PAIRS = 400  # of accesses that may meet; past it, they keep the program's order unexamined
 
@@ -69,8 +69,7 @@ def _groups(accesses: list[Transfer]) -> list[list[Transfer]]:
 def _pairwise(block: Block, accesses: list[Transfer]) -> Iterator[Dependence]:
     for first, second in itertools.combinations(accesses, 2):
         if first.data or second.data:
-            meet = block.inside.decided(meeting(first.touch, second.touch))
-            if meet == TRUE or (meet != FALSE and may_hold(meet, block.inside.context)):
+            if block.inside.truths.may_hold(meeting(first.touch, second.touch)):
                 yield Dependence(first, second, 0)
             elif distance := _distance(block, first.touch, second.touch):
                 yield Dependence(first, second, distance)

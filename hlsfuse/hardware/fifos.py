@@ -12,12 +12,10 @@ from functools import cached_property
 
 from hlsfuse.hardware.control import Block, Concurrent, Sequence, controls
 from hlsfuse.hardware.graph import Transfer
-from hlsfuse.hardware.memories import Axis, Bank, Kind, Ram
+from hlsfuse.hardware.memories import SHIFT_REGISTER_WORDS, Axis, Bank, Kind, Ram
 from hlsfuse.hardware.modulo import Schedule
 from hlsfuse.ir.program import Role
 from hlsfuse.ir.types import IntType
-
-_SHIFT_REGISTER_WORDS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +49,7 @@ class Fifo:
     @cached_property
     def ram(self) -> Ram | None:
         """None for a shift register."""
-        if self.words <= _SHIFT_REGISTER_WORDS and not self.bank.buffer.storage:
+        if self.words <= SHIFT_REGISTER_WORDS and not self.bank.buffer.storage:
             return None
         word = IntType(self.width, signed=False)
         ring = replace(

@@ -15,7 +15,7 @@ from hlsfuse.errors import Position
 from hlsfuse.hardware.memories import Bank
 from hlsfuse.hardware.operators import Operator
 from hlsfuse.hardware.widths import Bounds, narrowest
-from hlsfuse.ir.affine import TRUE, Affine, Condition
+from hlsfuse.ir.affine import TRUE, Affine, Condition, constraint, extremum_operands, junction
 from hlsfuse.ir.distances import Touch
 from hlsfuse.ir.types import Type
 
@@ -30,6 +30,13 @@ class Counter:
     highest: int
     loop: str  # as `stage.variable`
     position: Position
+
+    @property
+    def bounds(self) -> Condition:
+        """Holds of the values that it takes."""
+        value = Affine.of(self.variable)
+        gaps = value - self.first, *(end - value for end in extremum_operands("min", self.last))
+        return junction("and", map(constraint, gaps))
 
 
 @dataclass(eq=False, slots=True)
@@ -63,13 +70,6 @@ class Induction(Node):
 @dataclass(eq=False, slots=True, kw_only=True)
 class Operation(Node):
     operator: Operator
-
-    @property
-    def is_large(self) -> bool:
-        """Whether sharing its operator saves more than the multiplexers cost."""
-        operator = self.operator
-        inputs = sum(operand.type.width for operand in operator.operands if operand.constant is None)
-        return operator.dsp > 0 or operator.lut > 3 * inputs
 
 
 Index = tuple[Affine | Node, ...]

@@ -1,9 +1,10 @@
 """Affine expressions as hardware: counters, shifts and adders, with no multiplier and no divider."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Literal
 
 from hlsfuse.hardware.graph import Counter, Induction, Node
+from hlsfuse.hardware.operators.numbers import signed_digits
 from hlsfuse.hardware.values import Values
 from hlsfuse.hardware.widths import narrowest
 from hlsfuse.ir.affine import Affine, Atom, Choice, Condition, Constraint, Division, Extremum
@@ -43,10 +44,9 @@ class Indices:
     def times(self, value: Node, factor: int) -> Node:
         """By shifts and adders, for a positive factor."""
         total = self._values.number(0)
-        for power, name in reversed(list(_signed_digits(factor))):
-            total = self._values.exact(
-                name, total, self._values.exact("shl", value, self._values.number(power))
-            )
+        for power, is_subtracted in reversed(signed_digits(factor)):
+            shifted = self._values.exact("shl", value, self._values.number(power))
+            total = self._values.exact("sub" if is_subtracted else "add", total, shifted)
         return total
 
     def _plus(self, value: Node, constant: int) -> Node:
@@ -138,14 +138,3 @@ class Indices:
         if part == "mod":
             return exact("and", remainder, number((1 << divisor.bit_length()) - 1))
         return self._plus(quotient, least)
-
-
-def _signed_digits(number: int) -> Iterator[tuple[int, str]]:
-    """The fewest powers of two to add and subtract, lowest first."""
-    power = 0
-    while number:
-        if number & 1:
-            digit = 1 if number == 3 else 2 - (number & 3)
-            yield power, "add" if digit > 0 else "sub"
-            number -= digit
-        number, power = number >> 1, power + 1

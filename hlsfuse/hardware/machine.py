@@ -1,13 +1,13 @@
 """Schedules a whole program. The prediction and the Verilog are both read from the one `Machine`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from hlsfuse.hardware.banking import Banks
-from hlsfuse.hardware.control import Block, Branch, Concurrent, Scope, Sequence, Until, controls
-from hlsfuse.hardware.dataflow import Dataflow
+from hlsfuse.hardware.control import Block, Branch, Concurrent, Control, Scope, Sequence, Until, controls
 from hlsfuse.hardware.fifos import Fifo, size_fifos
 from hlsfuse.hardware.graph import Node, Transfer, reachable
+from hlsfuse.hardware.lowering import Lowering
 from hlsfuse.hardware.memories import Bank, Ram
 from hlsfuse.hardware.modulo import Schedule, schedule
 from hlsfuse.hardware.operators import OperatorTable, operator
@@ -45,7 +45,7 @@ Scheduler = Callable[[Block, list[Node], list[Transfer], Target], Schedule]
 def build_machine(program: Program, target: Target, table: OperatorTable = operator) -> Machine:
     program, pingpongs = with_separate_tasks(program)
     body, schedules, banks = schedule_blocks(program, target, table)
-    used = (n.bank for each in schedules.values() for n in each.nodes if isinstance(n, Transfer))
+    used = (n.bank for each in schedules.values() for n in each.transfers)
     registers = [bank for bank in dict.fromkeys(used) if bank.is_register]
     shared, units = share(body, schedules, target)
     return Machine(body, shared, banks, _rams(shared), registers, units, size_fifos(body, shared), pingpongs)
@@ -61,7 +61,7 @@ def schedule_blocks(
     blocks = [control for control in controls(body) if isinstance(control, Block)]
     banks = Banks(buffers, [each for block in blocks for each in block.statements], sizes, program.aliases)
     lowered = {
-        block: graphs(block, lambda scope, crowded: Dataflow(scope, banks, target, table, crowded))
+        block: graphs(block, target, lambda scope, crowded: Lowering(scope, banks, target, table, crowded))
         for block in blocks
     }
     all_graphs = [graph for each in lowered.values() for graph in each]
@@ -77,20 +77,28 @@ def schedule_blocks(
             reads = [n for n in nodes if isinstance(n, Transfer) and n.bank.is_register and not n.data]
             schedules[graph.block] = scheduler(graph.block, nodes, transfers + reads, target)
 
-    def rebuilt(sequence: Sequence) -> Iterator[Sequence]:
-        for control in sequence:
-            if isinstance(control, Block):
-                yield tuple(graph.block for graph in lowered[control] if graph.block in schedules)
-            elif isinstance(control, Branch):
-                then, otherwise = sum(rebuilt(control.then), ()), sum(rebuilt(control.otherwise), ())
-                yield (replace(control, then=then, otherwise=otherwise),) if then or otherwise else ()
-            elif isinstance(control, Concurrent):
-                tasks = tuple(replace(task, body=sum(rebuilt(task.body), ())) for task in control.tasks)
-                yield (replace(control, tasks=tasks),) if tasks else ()
-            else:
-                yield (replace(control, body=sum(rebuilt(control.body), ())),)
+    def scheduled(block: Block) -> Sequence:
+        return tuple(graph.block for graph in lowered[block] if graph.block in schedules)
 
-    return sum(rebuilt(body), ()), schedules, banks
+    return _with_blocks(body, scheduled), schedules, banks
+
+
+def _with_blocks(sequence: Sequence, blocks: Callable[[Block], Sequence]) -> Sequence:
+    """With others in the place of each block, and without the branches that this leaves empty."""
+    made: list[Control] = []
+    for control in sequence:
+        match control:
+            case Block():
+                made += blocks(control)
+            case Branch():
+                then, otherwise = _with_blocks(control.then, blocks), _with_blocks(control.otherwise, blocks)
+                made += [replace(control, then=then, otherwise=otherwise)] if then or otherwise else []
+            case Concurrent():
+                tasks = tuple(replace(task, body=_with_blocks(task.body, blocks)) for task in control.tasks)
+                made += [replace(control, tasks=tasks)] if tasks else []
+            case _:
+                made.append(replace(control, body=_with_blocks(control.body, blocks)))
+    return tuple(made)
 
 
 def _live_nodes(all_graphs: list[Graph], banks: Banks, flags: list[Bank]) -> set[Node]:
@@ -104,11 +112,8 @@ def _live_nodes(all_graphs: list[Graph], banks: Banks, flags: list[Bank]) -> set
         return buffer.role.is_port or bool(buffer.shape and buffer.name not in banks.read)
 
     def needs(node: Node) -> list[Node]:
-        is_load = isinstance(node, Transfer) and not node.data
-        return [
-            *node.operands,
-            *(stores.pop(node.bank, []) if isinstance(node, Transfer) and is_load else []),
-        ]
+        sources = stores.pop(node.bank, []) if isinstance(node, Transfer) and not node.data else []
+        return [*node.operands, *sources]
 
     seen = [*flags, *filter(is_seen, stores)]
     streamed = [transfer for graph in all_graphs for transfer in graph.transfers if transfer.bank.is_stream]

@@ -15,13 +15,14 @@ from hlsfuse.ir.types import IntType, Type
 
 Kind = Literal["block RAM", "LUT RAM", "UltraRAM", "shift register", "registers"]
 PORTS = 2  # of every RAM
+SHIFT_REGISTER_WORDS = 32  # in one LUT
+URAM_WORDS, URAM_WIDTH = 4096, 72
 
 _LUT_RAM_WORDS = 64
 _LUT_RAM_BITS = 1024
-_URAM_WORDS, _URAM_WIDTH = 4096, 72
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Axis:
     """How one dimension is dealt out to banks: each index to its own, in turn, or in blocks."""
 
@@ -29,12 +30,12 @@ class Axis:
     kind: Literal["complete", "cyclic", "block"] = "cyclic"
     factor: int = 1
 
-    @property
+    @cached_property
     def period(self) -> int:
         """An index's quotient and remainder by this are its bank and word; if cyclic, its word and bank."""
         return {"complete": 1, "cyclic": self.factor, "block": -(-self.extent // self.factor)}[self.kind]
 
-    @property
+    @cached_property
     def banks(self) -> int:
         return min(self.factor, self.extent) if self.kind == "cyclic" else -(-self.extent // self.period)
 
@@ -87,6 +88,10 @@ class Bank:
         return is_stream(self.buffer)
 
     @cached_property
+    def ports(self) -> tuple[int, ...]:
+        return tuple(range(port_count(self.buffer)))
+
+    @cached_property
     def is_register(self) -> bool:
         return not (self.shape or self.is_stream)
 
@@ -107,6 +112,12 @@ class Bank:
 def is_stream(buffer: Buffer) -> bool:
     """Whether it has an order in place of addresses: a streamed port, or a FIFO between tasks."""
     return buffer.is_stream or (buffer.channel is not None and buffer.channel.kind == "fifo")
+
+
+def port_count(buffer: Buffer) -> int:
+    """The accesses that one bank serves in a cycle. AXI4-Lite keeps one port of its RAM for the bus."""
+    is_lite = buffer.interface is not None and buffer.interface.mode == "s_axilite"
+    return 1 if is_lite or is_stream(buffer) else PORTS
 
 
 def _words(contents: tuple[int, ...], shape: tuple[int, ...], indices: Sequence[range]) -> list[int]:
@@ -161,8 +172,8 @@ class Ram:
     @property
     def uram(self) -> int:
         """Rows of 4,096 words lie side by side, in whole bytes of 9 bits, as Yosys lays them."""
-        lanes = math.ceil(self.bank.words / _URAM_WORDS) * math.ceil(self.width / 9)
-        return math.ceil(lanes * 9 / _URAM_WIDTH) if self.kind == "UltraRAM" else 0
+        lanes = math.ceil(self.bank.words / URAM_WORDS) * math.ceil(self.width / 9)
+        return math.ceil(lanes * 9 / URAM_WIDTH) if self.kind == "UltraRAM" else 0
 
     def bram_18k(self, family: str) -> int:
         """The layout that Yosys's `memory_libmap` scores best: by its blocks and their multiplexers."""

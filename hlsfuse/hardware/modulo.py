@@ -9,6 +9,7 @@ import itertools
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from hlsfuse.hardware.control import Block
 from hlsfuse.hardware.dependences import Dependence, dependences
@@ -39,7 +40,7 @@ class Schedule:
     depth: int
     limit: str | None  # why the II is above the one that was asked for
 
-    @property
+    @cached_property
     def transfers(self) -> list[Transfer]:
         return [node for node in self.nodes if isinstance(node, Transfer)]
 
@@ -91,9 +92,8 @@ def _least_ii(block: Block, graph: TimedGraph, transfers: list[Transfer]) -> tup
     for bank, _ in accesses:
         count = accesses[bank, False] + accesses[bank, True]
         if count > (ports := len(block.inside.ports(bank))) * ii:
-            supply = (
-                "is a stream" if bank.is_stream else f"has {ports} ports" if ports > 1 else "two tasks read"
-            )
+            supply = f"has {ports} port{'s' * (ports > 1)}" if ports == len(bank.ports) else "two tasks read"
+            supply = "is a stream" if bank.is_stream else supply
             ii, limit = math.ceil(count / ports), f"{count} accesses to {bank.name}, which {supply}"
     for group in graph.recurrences:
         if not _Placement(graph, ii).place(group):
@@ -102,7 +102,9 @@ def _least_ii(block: Block, graph: TimedGraph, transfers: list[Transfer]) -> tup
     # A local RAM is smallest if one port only writes and the other only reads.
     thrifty = {(bank, writes) for (bank, writes), count in accesses.items() if not bank.buffer.role.is_port}
     large = Counter(
-        n.operator for n in graph.timing if block.counters and isinstance(n, Operation) and n.is_large
+        n.operator
+        for n in graph.timing
+        if block.counters and isinstance(n, Operation) and n.operator.is_large
     )
     for attempt in range(_NO_NEXT_ITERATION):
         one_port = {key for key in thrifty if accesses[key] <= ii and (block.counters or key[1])}
@@ -205,6 +207,9 @@ class _Placement:
             cycle, self.port[node] = self._free_slot(node, cycle)
             self._busy.add((node.bank, self.port[node], cycle % self.ii))
         elif self._units and isinstance(node, Operation) and (units := self._units.get(node.operator)):
+            is_fresh = any(self._arrival[each][0] == cycle for each in node.operands if each in self._arrival)
+            if is_fresh and self._graph.needs_stage_to_share(node, ns):
+                cycle, ns = cycle + 1, 0
             while self._started[node.operator, cycle % self.ii] == units:
                 cycle, ns = cycle + 1, 0
             self._started[node.operator, cycle % self.ii] += 1

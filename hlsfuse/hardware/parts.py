@@ -11,6 +11,7 @@ from hlsfuse.errors import InputError
 _REGISTER_NS = 0.7
 # Each way into storage passes a multiplexer. With wires, on the 7 series.
 _RAM_INPUT_NS, _RAM_OUTPUT_NS, _REGISTER_INPUT_NS = 1.0, 2.2, 0.4
+_MULTIPLEXER_NS = 0.8
 VITIS_UNCERTAINTY = 0.27  # of the clock, unless a script sets another
 _DELAY_SCALE = {"xc7": 1.0, "xcu": 0.7, "xcup": 0.5}
 
@@ -26,6 +27,10 @@ class Part:
     dsp: int | None = None
     bram_18k: int | None = None
     uram: int | None = None
+
+    def __hash__(self) -> int:
+        """It is part of the key of every operator."""
+        return hash(self.name)
 
     @property
     def delay_scale(self) -> float:
@@ -82,7 +87,7 @@ def find_part(name: str) -> Part:
             # The vendor's tools want this spelling: no hyphen on the 7 series, and an L in capitals.
             hyphen = "-" if package and family != "xc7" else ""
             spelled = device + hyphen + package + grades.replace("lv", "LV").replace("l", "L")
-            return Part(spelled, family, *_CAPACITIES.get(device.removesuffix("i"), ()))
+            return Part(spelled, family, *_CAPACITIES.get("xc" + device[2:].removesuffix("i"), ()))
     nearest = max(_CAPACITIES, key=lambda known: _likeness(known, typed))
     raise InputError(
         f"unknown part {name!r}; the nearest known device is {nearest}",
@@ -118,6 +123,16 @@ class Target:
     @property
     def register_input_ns(self) -> float:
         return _REGISTER_INPUT_NS * self.part.delay_scale
+
+    @property
+    def multiplexer_ns(self) -> float:
+        """Of one level, in front of a shared operator."""
+        return _MULTIPLEXER_NS * self.part.delay_scale
+
+    @property
+    def hoists_guarded_loads(self) -> bool:
+        """Whether an argument's load may leave a loop in which only some iterations do it."""
+        return True
 
     @property
     def vitis_budget_ns(self) -> float:

@@ -11,6 +11,6 @@ def priced_operator(
     name: str, operands: tuple[Type | Operand, ...], result: Type, target: Target, style: Style = PLAIN
 ) -> Operator:
     """A function that the open flow can't build counts as a root or a quotient."""
-    if name in LIBRARY.keys() - FUNCTIONS or (name == "rem" and isinstance(result, FloatType)):
+    if (name in LIBRARY and name not in FUNCTIONS) or (name == "rem" and isinstance(result, FloatType)):
         return operator("sqrt" if len(operands) == 1 else "div", (result,) * len(operands), result, target)
     return operator(name, operands, result, target, style)

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from hlsfuse.hardware.control import Block, Scope
-from hlsfuse.hardware.dataflow import Dataflow
 from hlsfuse.hardware.graph import Index, Transfer
+from hlsfuse.hardware.lowering import Lowering
 from hlsfuse.hardware.memories import Bank
+from hlsfuse.hardware.parts import Target
 from hlsfuse.hardware.transfers import Known, Transfers
+from hlsfuse.hardware.truth import decided
 from hlsfuse.hardware.values import Values, chosen
 from hlsfuse.ir.affine import FALSE, TRUE, Affine, Condition, constraint, junction
 from hlsfuse.ir.program import Role
 
-NewDataflow = Callable[[Scope, set[Bank]], Dataflow]
+NewLowering = Callable[[Scope, set[Bank]], Lowering]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,7 @@ class Graph:
     values: Values
 
 
-def _graph(block: Block, flow: Dataflow) -> Graph:
+def _graph(block: Block, flow: Lowering) -> Graph:
     return Graph(block, list(flow.transfers.finish()), flow.values)
 
 
@@ -37,11 +39,11 @@ class _Carried:
     condition: Condition
 
 
-def graphs(block: Block, new: NewDataflow) -> list[Graph]:
+def graphs(block: Block, target: Target, new: NewLowering) -> list[Graph]:
     """The block's graph, after one for the loads that are hoisted out of it, if there are any."""
     first = _filled(new(block.inside, set()), block)
     plain = first.transfers
-    hoisted, carried = _invariant_loads(block, plain), list(_carried_values(block, plain))
+    hoisted, carried = _invariant_loads(block, plain, target), list(_carried_values(block, plain))
     crowded = {
         bank
         for bank, accesses in plain.accesses.items()
@@ -61,14 +63,14 @@ def graphs(block: Block, new: NewDataflow) -> list[Graph]:
     reused = _filled(flow, block).transfers
     for each, register in zip(carried, registers, strict=True):
         left = reused.known(each.bank, each.source.index)
-        if not left or not reused.implies(each.source.condition, left.condition):
+        if not left or not block.inside.truths.implies(each.source.condition, left.condition):
             return [_graph(block, first)]
         reused.store(register, (), chosen(left.value, flow.indices.truth(each.source.condition), True))
     preamble = Block(block.entry, block.entry, (), block.position)
     return [_graph(preamble, before), _graph(block, flow)]
 
 
-def _filled(flow: Dataflow, block: Block) -> Dataflow:
+def _filled(flow: Lowering, block: Block) -> Lowering:
     for statement in block.statements:
         flow.add(statement)
     return flow
@@ -86,7 +88,7 @@ def _affine(index: Index) -> tuple[Affine, ...] | None:
     return affine if len(affine) == len(index) else None
 
 
-def _invariant_loads(block: Block, transfers: Transfers) -> list[Transfer]:
+def _invariant_loads(block: Block, transfers: Transfers, target: Target) -> list[Transfer]:
     """Loads that are the same in every iteration, from the banks whose ports would set the II."""
     if not block.counters:
         return []
@@ -96,7 +98,10 @@ def _invariant_loads(block: Block, transfers: Transfers) -> list[Transfer]:
         index = _affine(load.index)
         if index is None or any(each.variables & variables for each in index):
             return False
-        return transfers.is_inside(load.bank, index) or (load.guard == TRUE and not load.predicate)
+        if load.guard == TRUE and not load.predicate:
+            return True
+        may_guess = target.hoists_guarded_loads or not load.bank.buffer.role.is_port
+        return may_guess and transfers.is_inside(load.bank, index)
 
     def is_written(bank: Bank) -> bool:
         names = bank.overlapping
@@ -122,19 +127,19 @@ def _invariant_loads(block: Block, transfers: Transfers) -> list[Transfer]:
 
 def _carried_values(block: Block, transfers: Transfers) -> Iterator[_Carried]:
     """Loads of an element that the iteration before has stored: accumulators and first-order recurrences."""
+    truths, steps = block.inside.truths, list(_steps(block))
     for bank, accesses in transfers.accesses.items():
         stores = [(index, a.guard) for a in accesses if a.data and (index := _affine(a.index))]
-        loads = [(index, a.guard) for a in accesses if not a.data and (index := _affine(a.index))]
+        loads = [(index, a.guard) for a in accesses if stores and not a.data and (index := _affine(a.index))]
         found: dict[Index, _Carried] = {}
-        for here, start, previous in _steps(block) if stores and loads else ():
+        for here, start, previous in steps if stores and loads else ():
             stored = {tuple(i.substitute(previous) for i in index): (index, guard) for index, guard in stores}
             for index, guard in loads:
                 source, written = stored.get(tuple(i.substitute(start) for i in index), ((), FALSE))
                 left = transfers.known(bank, source) if source else None
-                if left and transfers.may_hold(junction("and", (here, guard, written.substitute(previous)))):
-                    condition = block.inside.decided(
-                        junction("and", (here, left.condition.substitute(previous)))
-                    )
+                if left and truths.may_hold(junction("and", (here, guard, written.substitute(previous)))):
+                    condition = junction("and", (here, left.condition.substitute(previous)))
+                    condition = decided(condition, block.inside.ranges)
                     other = found.get(index, _Carried(bank, index, left, FALSE))
                     if other.source is left:
                         found[index] = replace(other, condition=junction("or", (other.condition, condition)))

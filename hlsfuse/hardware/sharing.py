@@ -15,7 +15,6 @@ from hlsfuse.hardware.modulo import Schedule
 from hlsfuse.hardware.operators import Operator
 from hlsfuse.hardware.parts import Target
 
-_LEVEL_NS = 0.8  # of a multiplexer
 _USERS_PER_LEVEL = 8
 _MOST_LEVELS = 3
 
@@ -44,7 +43,7 @@ def share(
     body: Sequence, schedules: Mapping[Block, Schedule], target: Target
 ) -> tuple[dict[Block, Schedule], list[Unit]]:
     """The schedules, in which early users start a cycle sooner, and the units that have several users."""
-    level_ns = _LEVEL_NS * target.part.delay_scale
+    level_ns = target.multiplexer_ns
 
     def slots(sequence: Sequence) -> _Slots:
         for control in sequence:
@@ -83,7 +82,7 @@ def share(
 def _block_slots(schedule: Schedule, budget_ns: float, level_ns: float) -> _Slots:
     slots: dict[tuple[Operator, int], _Slot] = {}
     for node in schedule.nodes:
-        if not (isinstance(node, Operation) and node.is_large):
+        if not (isinstance(node, Operation) and node.operator.is_large):
             continue
         cycle, ready = schedule.start[node], schedule.ready
         times = [(ready[each], schedule.settled_ns[each]) for each in node.operands if each in ready]
@@ -108,7 +107,9 @@ def _dealt(slots: _Slots) -> _Slots:
         parts = [part for slot in own for part in slot]
         users = [user for part in parts for user in part]
         most = _USERS_PER_LEVEL ** min(user.levels for user in users)
-        for count in range(max(math.ceil(len(users) / most), *map(len, own)), len(parts) + 1):
+        # The units of tasks stay whole, so there may be fewer of them than the slowest user would need.
+        fewest = min(max(math.ceil(len(users) / most), *map(len, own)), len(parts))
+        for count in range(fewest, len(parts) + 1):
             units = [[user for part in parts[number::count] for user in part] for number in range(count)]
             if all(_levels(len(unit)) <= min(user.levels for user in unit) for unit in units):
                 break

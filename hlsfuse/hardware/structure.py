@@ -98,17 +98,13 @@ class _Builder:
                 case _ if _is_straight(statement):
                     yield from self._unrolled((statement,), scope, TRUE)
                 case If(condition, then, otherwise):
-                    condition = scope.decided(condition.substitute(scope.values))
+                    condition = scope.decided(condition)
                     if condition in (TRUE, FALSE):
                         yield from self._pieces(then if condition == TRUE else otherwise, scope)
                     else:
                         taken = self.sequence(then, scope.where(condition))
-                        yield Branch(
-                            scope,
-                            condition,
-                            taken,
-                            self.sequence(otherwise, scope.where(condition.negated())),
-                        )
+                        skipped = self.sequence(otherwise, scope.where(condition.negated()))
+                        yield Branch(scope, condition, taken, skipped)
                 case While(condition, inner, position):
                     flag = Buffer(fresh_name("while_holds", self.buffers), BOOL, (), Role.LOCAL, position)
                     self.buffers[flag.name] = flag
@@ -163,8 +159,7 @@ class _Builder:
         # The part of "no loop is empty" that the nest's own variables don't touch is tested once, outside.
         inner = {each.variable for each in loops}
         tests = (part for each in loops for part in junction_parts("and", _runs(each)))
-        runs = junction("and", (test for test in tests if test.variables.isdisjoint(inner)))
-        runs = scope.decided(runs.substitute(scope.values))
+        runs = scope.decided(junction("and", (test for test in tests if test.variables.isdisjoint(inner))))
         if runs == FALSE:
             return
         entry = inside = scope.where(runs)
@@ -173,7 +168,7 @@ class _Builder:
             # An empty row of a flattened nest is one idle iteration.
             parts = junction_parts("and", _runs(each))
             own = junction("and", (part for part in parts if not part.variables.isdisjoint(inner)))
-            guard = junction("and", (guard, inside.decided(own.substitute(inside.values))))
+            guard = junction("and", (guard, inside.decided(own)))
             inside = _counted(each, inside, guard)
         counters = inside.counters[len(entry.counters) :]
         made: Control
@@ -186,7 +181,7 @@ class _Builder:
 
     def _unrolled(self, body: Body, scope: Scope, guard: Condition) -> Iterator[Guarded]:
         def under(condition: Condition, scope: Scope) -> Condition:
-            return junction("and", (guard, scope.decided(condition.substitute(scope.values))))
+            return junction("and", (guard, scope.decided(condition)))
 
         for statement in body if guard != FALSE else ():
             match statement:
@@ -270,10 +265,9 @@ def _counted(loop: Loop, scope: Scope, runs: Condition) -> Scope:
     last = choice(runs, (scope.resolved(_span(loop)) - 1) // loop.step + first, Affine.of(first))
     highest, stage = max(interval(last, scope.ranges)[1], first), _stage(loop, scope)
     counter = Counter(loop.variable, first, last, highest, f"{stage}.{loop.variable}", loop.position)
-    ends = (variable - first, *(end - variable for end in extremum_operands("min", last)))
     inside = replace(
         scope,
-        domain=junction("and", (scope.domain, *map(constraint, ends))),
+        domain=junction("and", (scope.domain, counter.bounds)),
         ranges={**scope.ranges, loop.variable: (first, highest)},
         counters=(*scope.counters, counter),
         stage=stage,

@@ -23,6 +23,8 @@ class TimedGraph:
         self, block: Block, nodes: list[Node], dependences: list[Dependence], target: Target
     ) -> None:
         self.scope, self.budget_ns = block.inside, target.logic_ns
+        # Whoever asks for a longer II wants operators shared, even at the price of a stage.
+        self._multiplexer_ns = 2 * target.multiplexer_ns if block.wanted_ii > 1 else 0
         written = {node.bank for node in nodes if isinstance(node, Transfer) and node.data}
         self.timing: dict[Node, Timing] = {}
         for node in nodes:
@@ -49,6 +51,12 @@ class TimedGraph:
         ordered = reachable(list(self.timing), lambda node: list(self._sources(node, carried=False)))
         self.groups = self._components(ordered)
         self.recurrences = [group for group in self.groups if len(group) > 1]
+
+    def needs_stage_to_share(self, node: Node, arrival_ns: float) -> bool:
+        """Whether operands that arrive so late in its first cycle leave no way through a multiplexer."""
+        timing = self.timing[node]
+        has_time = timing.latency and arrival_ns + self._multiplexer_ns + timing.before_ns <= self.budget_ns
+        return bool(self._multiplexer_ns) and not has_time
 
     def _operands(self, node: Node) -> list[Node]:
         return [operand for operand in node.operands if operand in self.timing]
@@ -86,7 +94,7 @@ class TimedGraph:
         ii: int,
         depth: int,
         bypassed: Container[Node],
-        spread: Container[Node] = (),
+        spread: Container[Node],
     ) -> None:
         """Moves nodes towards their users, where their operands are cheaper to delay than their results."""
         deadline: dict[Node, float] = {}  # the latest, within its cycle, that a node's operands may arrive
@@ -99,17 +107,21 @@ class TimedGraph:
                     n in spread or (isinstance(n, Transfer) and not n.bank.is_register) for n in moved
                 )
                 step = ii if has_slot else 1
-                by = self._room(moved, start, ii, depth) // step * step
+                by = self._room(moved, start, ii, depth, spread) // step * step
                 if by and not self._pays(moved, start):
                     by = 0
                 while not self._shift(moved, by, start, deadline):
                     by -= step
 
-    def _room(self, moved: list[Node], start: dict[Node, int], ii: int, depth: int) -> int:
+    def _room(
+        self, moved: list[Node], start: dict[Node, int], ii: int, depth: int, spread: Container[Node]
+    ) -> int:
         inside, room = set(moved), []
         for node in moved:
             ready = start[node] + self.timing[node].latency
-            room += [start[user] - ready for user in self.users[node] if user not in inside]
+            for user in self.users[node]:
+                is_early = user in spread and self.needs_stage_to_share(user, self.budget_ns)
+                room += [] if user in inside else [start[user] - ready - is_early]
             later = (each for each in self._holds_up[node] if each.sink not in inside)
             room += [start[d.sink] + d.distance * ii - d.cycles - start[node] for d in later]
             room.append(0 if isinstance(node, Induction) else depth - 1 - ready)

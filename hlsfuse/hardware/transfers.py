@@ -7,10 +7,9 @@ from hlsfuse.hardware.control import Scope
 from hlsfuse.hardware.graph import Index, Node, Transfer
 from hlsfuse.hardware.indices import Indices
 from hlsfuse.hardware.memories import Bank, strides
-from hlsfuse.hardware.truth import holds_anywhere
 from hlsfuse.hardware.values import Values
-from hlsfuse.ir.affine import FALSE, TRUE, Affine, Condition, choice, junction, junction_parts
-from hlsfuse.ir.distances import Touch, may_hold, meeting
+from hlsfuse.ir.affine import FALSE, TRUE, Affine, Condition, choice, junction
+from hlsfuse.ir.distances import Touch, meeting
 from hlsfuse.ir.intervals import interval
 
 _LOOK_BACK = 32  # accesses of one bank that are searched for a partner to merge with
@@ -28,24 +27,25 @@ class Known:
 
 class Transfers:
     def __init__(self, scope: Scope, values: Values, indices: Indices, crowded: set[Bank]) -> None:
-        self._scope, self._values, self._indices = scope, values, indices
+        self._ranges, self._truths, self._values, self._indices = scope.ranges, scope.truths, values, indices
         self._crowded = crowded  # short of ports, so that accesses under exclusive guards are merged
         self.accesses: dict[Bank, list[Transfer]] = {}  # of each RAM, in the program's order
         self.streams: dict[Bank, list[Transfer]] = {}  # likewise
         self._in_order: list[Transfer] = []  # the accesses to arguments that may overlap
         self._reads: dict[Bank, Transfer] = {}  # of each register, as the block finds it
+        self._addresses: dict[tuple[Index, tuple[int, ...]], Node] = {}
         # Grouped so that the elements in one group differ by constants, and so are distinct.
         self._known: dict[Bank, dict[Hashable, dict[tuple[int, ...], Known]]] = {}
 
     def load(self, bank: Bank, index: Index, guard: Condition = TRUE, predicate: Node | None = None) -> Node:
-        predicate = None if self.is_inside(bank, index) else predicate
-        known = self.known(bank, index) or self.known(bank, index, predicate)
-        if known and self.implies(guard, known.condition):
+        predicate = None if predicate and self.is_inside(bank, index) else predicate
+        known = self.known(bank, index) or (self.known(bank, index, predicate) if predicate else None)
+        if known and self._truths.implies(guard, known.condition):
             return known.value
-        held = self._either(known.condition, guard) if known else guard
+        held = self._truths.either(known.condition, guard) if known else guard
         if known and known.load and known.load.index == index and known.load.predicate is predicate:
             value = known.load
-            value.guard = self._either(value.guard, guard)
+            value.guard = self._truths.either(value.guard, guard)
         else:
             missing = junction("and", (guard, known.condition.negated())) if known else guard
             value = self._fetch(bank, index, missing, predicate)
@@ -80,7 +80,7 @@ class Transfers:
         if old:
             merged = self._overwritten(old.value, old.condition, data, guard, predicate)
             alike[offsets] = Known(
-                index, merged, old.condition if predicate else self._either(old.condition, guard)
+                index, merged, old.condition if predicate else self._truths.either(old.condition, guard)
             )
         elif not predicate:
             alike[offsets] = Known(index, data, guard)
@@ -90,7 +90,7 @@ class Transfers:
         accesses, partner = self.streams.setdefault(access.bank, []), None
         for earlier in reversed(accesses[-_LOOK_BACK:] if not access.predicate else []):
             is_alike = bool(earlier.data) == bool(access.data) and not earlier.predicate
-            if not is_alike or self.may_hold(junction("and", (earlier.guard, access.guard))):
+            if not is_alike or self._truths.may_hold(junction("and", (earlier.guard, access.guard))):
                 break
             partner = earlier
         if not partner:
@@ -102,12 +102,14 @@ class Transfers:
                 junction("or", (junction("and", (partner.guard, old)), junction("and", (access.guard, new))))
                 for old, new in zip(partner.marks, access.marks, strict=True)
             )
-        partner.guard = self._either(partner.guard, access.guard)
+        partner.guard = self._truths.either(partner.guard, access.guard)
         return partner
 
     def known(self, bank: Bank, index: Index, predicate: Node | None = None) -> Known | None:
+        if bank not in self._known:
+            return None
         group, offsets = _key(index, predicate)
-        return self._known.get(bank, {}).get(group, {}).get(offsets)
+        return self._known[bank].get(group, {}).get(offsets)
 
     def remember(self, bank: Bank, known: Known, predicate: Node | None = None) -> None:
         group, offsets = _key(known.index, predicate)
@@ -122,26 +124,13 @@ class Transfers:
             read.guard = junction("or", (read.guard, guard))
         return read
 
-    def implies(self, first: Condition, second: Condition) -> bool:
-        if set(junction_parts("and", second)) <= set(junction_parts("and", first)):
-            return True
-        return not self.may_hold(junction("and", (first, second.negated())))
-
-    def may_hold(self, condition: Condition) -> bool:
-        condition = self._scope.decided(condition)
-        if condition in (TRUE, FALSE):
-            return condition == TRUE
-        scope = self._scope
-        if any(map(condition.evaluate, scope.samples[:2])):
-            return True
-        if (found := holds_anywhere(condition, scope.context, scope.ranges)) is not None:
-            return found
-        return any(map(condition.evaluate, scope.samples)) or may_hold(condition, scope.context)
-
     def is_inside(self, bank: Bank, index: Index) -> bool:
         """Whether a load is in bounds whatever its guards are. An index from data may be undefined then."""
-        ranges = (isinstance(i, Affine) and interval(i, self._scope.ranges) for i in index)
-        return all(ends and ends[0] >= 0 and ends[1] < n for ends, n in zip(ranges, bank.shape, strict=True))
+        for each, extent in zip(index, bank.shape, strict=True):
+            low, high = interval(each, self._ranges) if isinstance(each, Affine) else (-1, -1)
+            if low < 0 or high >= extent:
+                return False
+        return True
 
     def finish(self) -> Iterator[Transfer]:
         """Gives each access its address and enable. The registers' writes come last."""
@@ -161,25 +150,24 @@ class Transfers:
             yield transfer
 
     def _address(self, transfer: Transfer) -> Node:
-        scaled = list(zip(transfer.index, strides(transfer.bank.shape), strict=True))
+        """Banks of one shape share it."""
+        if (key := (transfer.index, transfer.bank.shape)) not in self._addresses:
+            self._addresses[key] = self._flattened(*key)
+        return self._addresses[key]
+
+    def _flattened(self, indices: Index, shape: tuple[int, ...]) -> Node:
+        scaled = list(zip(indices, strides(shape), strict=True))
         address = self._indices.value(sum((i * n for i, n in scaled if isinstance(i, Affine)), Affine()))
         for index, stride in scaled:
             if isinstance(index, Node):
                 address = self._values.exact("add", address, self._indices.times(index, stride))
         return address
 
-    def _either(self, first: Condition, second: Condition) -> Condition:
-        for wider, narrower in (first, second), (second, first):
-            if self.implies(narrower, wider):
-                return wider
-        union = junction("or", (first, second))
-        return TRUE if self.implies(TRUE, union) else union
-
     def _overwritten(
         self, old: Node, held: Condition, new: Node, guard: Condition, predicate: Node | None
     ) -> Node:
         """The element's value after a store, given that it was `old` where `held` holds."""
-        covers = None if self.implies(held, guard) else self._indices.truth(guard)
+        covers = None if self._truths.implies(held, guard) else self._indices.truth(guard)
         happens = self._values.both(covers, predicate)
         return self._values.select(happens, new, old) if happens else new
 
@@ -195,7 +183,7 @@ class Transfers:
             if earlier.data and self._may_meet(earlier.touch, load.touch):
                 break
             if not earlier.data and not earlier.predicate and (shared := self._shared_index(earlier, load)):
-                earlier.index, earlier.guard = shared, self._either(earlier.guard, guard)
+                earlier.index, earlier.guard = shared, self._truths.either(earlier.guard, guard)
                 return earlier
         accesses.append(load)
         return load
@@ -230,7 +218,11 @@ class Transfers:
             either = self._values.exact("or", *(enable or self._values.number(1) for enable in enables))
             predicate = None if either.bounds == (1, 1) else either
         return replace(
-            later, index=index, guard=self._either(earlier.guard, later.guard), predicate=predicate, data=data
+            later,
+            index=index,
+            guard=self._truths.either(earlier.guard, later.guard),
+            predicate=predicate,
+            data=data,
         )
 
     def _shared_index(self, first: Transfer, second: Transfer) -> Index | None:
@@ -242,12 +234,12 @@ class Transfers:
             choice(second.guard, b, a) for a, b in pairs if isinstance(a, Affine) and isinstance(b, Affine)
         )
         together = junction("and", (first.guard, second.guard))
-        return index if len(index) == len(first.index) and not self.may_hold(together) else None
+        return index if len(index) == len(first.index) and not self._truths.may_hold(together) else None
 
     def _may_meet(self, first: Touch, second: Touch) -> bool:
-        return self.may_hold(meeting(first, second))
+        return self._truths.may_hold(meeting(first, second))
 
 
 def _key(index: Index, predicate: Node | None) -> tuple[Hashable, tuple[int, ...]]:
-    group = predicate, *(i.terms if isinstance(i, Affine) else i for i in index)
-    return group, tuple(i.constant for i in index if isinstance(i, Affine))
+    group = predicate, *[i.terms if isinstance(i, Affine) else i for i in index]
+    return group, tuple([i.constant for i in index if isinstance(i, Affine)])

@@ -8,80 +8,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hlsfuse.hardware.control import Block, Branch, Concurrent, Repeat, Sequence, controls
 from hlsfuse.hardware.fifos import claims
-from hlsfuse.hardware.graph import Counter
 from hlsfuse.hardware.machine import Machine
 from hlsfuse.hardware.memories import Bank
-from hlsfuse.ir.affine import Affine, Atom, Choice, Condition, Constraint, Division, Extremum
+from hlsfuse.hardware.visits import NotFollowed, Numbers, Visits
+from hlsfuse.ir.affine import Condition
 
-_MOST_ITERATIONS = 1 << 24  # of one loop
 _MOST_WORK = 1 << 25  # iterations times rounds
 _LEAST_ROUNDS, _MOST_ROUNDS = 4, 400
 
-_Numbers = NDArray[np.int64]
 _Pattern = tuple[tuple[Block, tuple[tuple[Condition, int], ...]], ...]  # each access's guard and cycle
-
-
-class _NotFollowed(Exception):
-    """The tasks are too long, or their control depends on something that is not known."""
-
-
-@dataclass(frozen=True)
-class _Points:
-    """Visits of one place in the control, with the values of the variables."""
-
-    count: int
-    values: Mapping[str, _Numbers | int]
-
-    def take(self, chosen: _Numbers) -> "_Points":
-        return _Points(
-            len(chosen), {k: v if isinstance(v, int) else v[chosen] for k, v in self.values.items()}
-        )
-
-    def value(self, affine: Affine) -> _Numbers:
-        total = np.full(self.count, affine.constant, np.int64)
-        for atom, scale in affine.terms:
-            total += self._atom(atom) * scale
-        return total
-
-    def holds(self, condition: Condition) -> NDArray[np.bool_]:
-        if isinstance(condition, Constraint):
-            test = {">=": np.greater_equal, "==": np.equal, "!=": np.not_equal}[condition.relation]
-            return np.asarray(test(self.value(condition.value), 0))
-        truth = np.full(self.count, condition.kind == "and")
-        for part in condition.parts:
-            truth = truth & self.holds(part) if condition.kind == "and" else truth | self.holds(part)
-        return truth
-
-    def _atom(self, atom: Atom) -> _Numbers | int:
-        match atom:
-            case str():
-                if atom not in self.values:
-                    raise _NotFollowed
-                return self.values[atom]
-            case Division(kind, dividend, divisor):
-                return self.value(dividend) % divisor if kind == "mod" else self.value(dividend) // divisor
-            case Extremum(kind, operands):
-                return np.asarray(
-                    (np.minimum if kind == "min" else np.maximum).reduce([*map(self.value, operands)])
-                )
-            case Choice(condition, then, otherwise):
-                return np.where(self.holds(condition), self.value(then), self.value(otherwise))
-
-    def trips(self, counter: Counter) -> _Numbers:
-        return self.value(counter.last - counter.first + 1)
-
-    def inside(self, counter: Counter) -> tuple["_Points", _Numbers, _Numbers]:
-        """A loop's iterations, the visit that each belongs to, and each visit's first iteration."""
-        trips = self.trips(counter)
-        if trips.sum() > _MOST_ITERATIONS:
-            raise _NotFollowed
-        visit, first = np.repeat(np.arange(self.count), trips), np.cumsum(trips) - trips
-        own = np.arange(counter.first, counter.first + len(visit)) - first[visit]
-        return _Points(len(visit), {**self.take(visit).values, counter.variable: own}), visit, first
 
 
 @dataclass(frozen=True)
@@ -89,9 +27,9 @@ class _Starts:
     """The iterations of a block that uses a FIFO: in which visit, and how many cycles into it."""
 
     block: Block
-    visit: _Numbers
-    cycle: _Numbers
-    guards: dict[Condition, _Numbers]  # the iterations in which each holds
+    visit: Numbers
+    cycle: Numbers
+    guards: dict[Condition, Numbers]  # the iterations in which each holds
 
 
 @dataclass(frozen=True)
@@ -99,16 +37,16 @@ class _Side:
     """For each word of a FIFO, the task's iteration that accesses it, and the cycle of the access in it."""
 
     task: int
-    iteration: _Numbers
-    cycle: _Numbers
+    iteration: Numbers
+    cycle: Numbers
     slot: int  # the longest that an iteration waits for its turn in the pipeline
 
 
-def waiting_cycles(machine: Machine, region: Concurrent, sizes: Mapping[str, int]) -> tuple[int, int | None]:
+def region_cycles(machine: Machine, region: Concurrent, sizes: Mapping[str, int]) -> tuple[int, int | None]:
     """Bounds on the cycles of one run of the region. They are (1, None) if nothing is known."""
     try:
         network = _Network(machine, region, sizes)
-    except _NotFollowed:
+    except NotFollowed:
         return 1, None
     least, is_final = network.finish(False)
     if is_final and any(side.slot for sides in network.fifos for side in sides[:2]):
@@ -129,10 +67,10 @@ class _Network:
                     self._patterns[key] = (*self._patterns.get(key, ()), (block, accesses))
                     self._guards.setdefault(block, set()).update(guard for guard, _ in accesses)
 
-        self._alone: list[_Numbers] = []  # when each iteration starts, and last when the task is over
+        self._alone: list[Numbers] = []  # when each iteration starts, and last when the task is over
         self._starts: dict[Block, tuple[int, _Starts]] = {}
         for number, task in enumerate(region.tasks):
-            cycles, starts = self._walk(task.body, _Points(1, sizes))
+            cycles, starts = self._walk(task.body, Visits(1, sizes))
             self._alone.append(
                 np.sort(np.concatenate([*(each.cycle for each in starts), cycles]), kind="stable")
             )
@@ -148,7 +86,7 @@ class _Network:
         }
         self.fifos = [(self._side(writes), self._side(reads), words) for writes, reads, words in alike]
         if any(len(writer.iteration) != len(reader.iteration) for writer, reader, _ in self.fifos):
-            raise _NotFollowed
+            raise NotFollowed
 
     def finish(self, slots: bool) -> tuple[int, bool]:
         """A bound from below, and whether it is final. With `slots`, each wait misses its pipeline's turn."""
@@ -165,7 +103,7 @@ class _Network:
                     stale.update(w.task for w, r, _ in self.fifos if r.task == number)
         return int(max(each[-1] for each in times)), not stale
 
-    def _raised(self, task: int, times: list[_Numbers], slots: bool) -> _Numbers:
+    def _raised(self, task: int, times: list[Numbers], slots: bool) -> Numbers:
         earliest = times[task].copy()
         for own, words, other, theirs in self._waits(task):
             ready = times[other.task][other.iteration[theirs]] + other.cycle[theirs] + (1 + own.slot * slots)
@@ -182,7 +120,7 @@ class _Network:
 
     def _side(self, pattern: _Pattern) -> _Side:
         if not pattern:
-            raise _NotFollowed
+            raise NotFollowed
         task = self._starts[pattern[0][0]][0]
         parts = [
             (starts.cycle[starts.guards[guard]], cycle)
@@ -198,47 +136,47 @@ class _Network:
         slot = max(self._machine.schedules[block].ii - 1 if block.counters else 0 for block, _ in pattern)
         return _Side(task, np.searchsorted(self._alone[task], started), cycles, slot)
 
-    def _walk(self, sequence: Sequence, points: _Points) -> tuple[_Numbers, list[_Starts]]:
+    def _walk(self, sequence: Sequence, visits: Visits) -> tuple[Numbers, list[_Starts]]:
         """The cycles of each visit, and the iterations within them."""
-        elapsed = np.full(points.count, not sequence, np.int64)
+        elapsed = np.full(visits.count, not sequence, np.int64)
         found: list[_Starts] = []
         for control in sequence:
             match control:
                 case Block():
-                    cycles, starts = self._block(control, points)
+                    cycles, starts = self._block(control, visits)
                 case Repeat(counter=counter):
-                    inside, visit, first = points.inside(counter)
+                    inside, visit, first = visits.inside(counter)
                     each, starts = self._walk(control.body, inside)
                     before = np.concatenate(([0], np.cumsum(each)))
                     cycles, offset = (
-                        before[first + points.trips(counter)] - before[first],
+                        before[first + visits.trips(counter)] - before[first],
                         before[:-1] - before[first][visit],
                     )
                     starts = [
                         replace(s, visit=visit[s.visit], cycle=s.cycle + offset[s.visit]) for s in starts
                     ]
                 case Branch():
-                    holds, cycles, starts = points.holds(control.condition), np.zeros_like(elapsed), []
+                    holds, cycles, starts = visits.holds(control.condition), np.zeros_like(elapsed), []
                     for arm, visit in (
                         (control.then, np.flatnonzero(holds)),
                         (control.otherwise, np.flatnonzero(~holds)),
                     ):
-                        cycles[visit], inner = self._walk(arm, points.take(visit))
+                        cycles[visit], inner = self._walk(arm, visits.take(visit))
                         starts += [replace(s, visit=visit[s.visit]) for s in inner]
                 case _:
-                    raise _NotFollowed
+                    raise NotFollowed
             found += [replace(s, cycle=s.cycle + elapsed[s.visit]) for s in starts]
             elapsed += cycles
         return elapsed, found
 
-    def _block(self, block: Block, points: _Points) -> tuple[_Numbers, list[_Starts]]:
+    def _block(self, block: Block, visits: Visits) -> tuple[Numbers, list[_Starts]]:
         schedule, guards = self._machine.schedules[block], self._guards.get(block)
-        inside, visit = points, np.arange(points.count)
+        inside, visit = visits, np.arange(visits.count)
         for counter in block.counters if guards else block.counters[:-1]:
             inside, outer, _ = inside.inside(counter)
             visit = visit[outer]
         rows = inside.trips(block.counters[-1]) if block.counters and not guards else None
-        trips = np.bincount(visit, rows, points.count).astype(np.int64)
+        trips = np.bincount(visit, rows, visits.count).astype(np.int64)
         cycles = (trips - 1) * schedule.ii + schedule.depth
         if not guards:
             return cycles, []

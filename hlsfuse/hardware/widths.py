@@ -1,14 +1,18 @@
 """The values that an integer can take, and so the bits that it needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.intervals import Interval, interval
-from hlsfuse.ir.program import Access, Const, Expr, IndexValue, Op, Select
+from hlsfuse.ir.program import Access, Assign, Buffer, Const, Expr, IndexValue, Op, Role, Select
 from hlsfuse.ir.types import IntType, Type
 
 Bounds = Interval | None  # None for a float
+# A statement, with the values of the loop variables that were replaced, and the ranges of the others.
+Assigned = tuple[Assign, Mapping[str, Affine], Mapping[str, Interval]]
+
+_ROUNDS_BEFORE_WIDENING = 2
 
 
 def all_values(type: Type) -> Bounds:
@@ -85,7 +89,36 @@ def unwrapped_bounds(name: str, operands: Sequence[Bounds], type: Type) -> Inter
     return exact if exact and fits(exact, type) else None
 
 
-def expression_bounds(
+def stored_bounds(
+    buffers: Collection[Buffer], assigned: Iterable[Assigned], sizes: Mapping[str, Interval]
+) -> dict[str, Bounds]:
+    """A local buffer holds only what is stored in it. One that keeps growing gets its whole type."""
+    bounds = {buffer.name: sizes.get(buffer.name) or _initial_bounds(buffer) for buffer in buffers}
+    narrowed = {buffer.name for buffer in buffers if buffer.role is Role.LOCAL and bounds[buffer.name]}
+    stores = [(t, each) for each in assigned if (t := each[0].target) and t.buffer in narrowed]
+    bounds.update((target.buffer, (0, 0)) for target, _ in stores)
+    rounds, changed = 0, True
+    while changed:
+        rounds, changed = rounds + 1, False
+        for target, (assign, values, ranges) in stores:
+            if (old := bounds[target.buffer]) == all_values(target.type):
+                continue
+            new = _expression_bounds(assign.value, values, ranges, bounds)
+            assert old and new
+            if hull(old, new) != old:
+                widen, changed = rounds > _ROUNDS_BEFORE_WIDENING, True
+                bounds[target.buffer] = all_values(target.type) if widen else hull(old, new)
+    return bounds
+
+
+def _initial_bounds(buffer: Buffer) -> Bounds:
+    if buffer.role is Role.CONSTANT and isinstance(buffer.type, IntType):
+        values = [buffer.type.decode(bits) for bits in set(buffer.contents)] or [0]
+        return min(values), max(values)
+    return all_values(buffer.type)
+
+
+def _expression_bounds(
     expr: Expr, values: Mapping[str, Affine], variables: Mapping[str, Interval], buffers: Mapping[str, Bounds]
 ) -> Bounds:
     def visit(expr: Expr) -> Bounds:

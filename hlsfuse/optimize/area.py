@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-from hlsfuse.hardware.operators import Operator
 from hlsfuse.hardware.parts import Part
 from hlsfuse.ir.steps import Budget
 
@@ -19,13 +18,10 @@ class Area(NamedTuple):
     size: float = 0  # the work of scheduling it
 
     def plus(self, other: "Area", times: float = 1) -> "Area":
-        a, b = self, other
-        return Area(
-            a[0] + b[0] * times,
-            a[1] + b[1] * times,
-            a[2] + b[2] * times,
-            a[3] + b[3] * times,
-            a[4] + b[4] * times,
+        """A search calls it a million times, so it goes round the named constructor."""
+        (a, b, c, d, e), (v, w, x, y, z) = self, other
+        return tuple.__new__(
+            Area, (a + v * times, b + w * times, c + x * times, d + y * times, e + z * times)
         )
 
     def within(self, room: "Area") -> bool:
@@ -48,12 +44,3 @@ def room(budget: Budget, part: Part) -> Area:
     capacity = (part.dsp, part.lut, part.ff, part.bram_18k)
     ends = (next((n for n in pair if n is not None), math.inf) for pair in zip(asked, capacity, strict=True))
     return Area(*ends)._replace(size=MOST_SIZE)
-
-
-def is_shared(operator: Operator) -> bool:
-    """Whether loops that run one after the other use the same ones."""
-    return operator.dsp > 0 or operator.lut > 3 * input_bits(operator)
-
-
-def input_bits(operator: Operator) -> int:
-    return sum(operand.type.width for operand in operator.operands if operand.constant is None)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from hlsfuse.hardware.memories import PORTS, Axis, Bank, Ram
+from hlsfuse.hardware.memories import Axis, Bank, Ram, port_count
 from hlsfuse.hardware.widths import Bounds
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.program import Buffer, Program, Role
@@ -27,9 +27,7 @@ class Pattern:
 
     writes: bool
     axes: Axes
-    scales: tuple[
-        tuple[int, ...] | None, ...
-    ]  # in each dimension, of each loop of the band; None: not linear
+    scales: tuple[tuple[int, ...] | None, ...]  # in each dimension, of each loop; None: not linear
     outer: tuple[int, ...]  # in each dimension, the common divisor of what other variables add
     constants: tuple[tuple[int, ...], ...]  # of each access
 
@@ -40,18 +38,20 @@ class Use:
 
     writes: bool
     count: int
+    routed: int  # the accesses before those of one element are merged, which follows the choice of a bank
     offsets: tuple[frozenset[int] | None, ...]  # in each dimension
     strides: tuple[int, ...]  # in each dimension, from tile to tile; 0 if it stays
 
     def crowding(self, factors: Factors) -> int:
         """The most accesses to one bank in one iteration."""
-        shares = (_share(offsets, factor) for offsets, factor in zip(self.offsets, factors, strict=True))
-        most, spread = (math.prod(each) for each in zip((1, 1), *shares, strict=True))
+        most = spread = 1
+        for fullest, used in map(_share, self.offsets, factors):
+            most, spread = most * fullest, spread * used
         return -(-self.count // spread) if None in self.offsets else min(most, self.count)
 
     def fan(self, factors: Factors) -> int:
         """How many banks one access may fall in."""
-        return math.prod(f // math.gcd(f, stride) for f, stride in zip(factors, self.strides, strict=True))
+        return math.prod(factors) // math.prod(map(math.gcd, factors, self.strides))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -87,12 +87,12 @@ def _linear(index: Affine | None, variables: Sequence[str]) -> tuple[tuple[int, 
     others = Affine(tuple(term for term in index.terms if term[0] not in variables))
     if not others.variables.isdisjoint(variables):
         return None, 1
-    return tuple(dict(index.terms).get(name, 0) for name in variables), math.gcd(
-        *(c for _, c in others.terms)
-    )
+    scales = tuple(dict(index.terms).get(name, 0) for name in variables)
+    return scales, math.gcd(*(scale for _, scale in others.terms))
 
 
-def in_lanes(pattern: Pattern, lanes: Sequence[int], trips: Sequence[int]) -> Use:
+def in_lanes(pattern: Pattern, lanes: Sequence[int], trips: Sequence[int], is_updated: bool) -> Use:
+    """Lanes share a load, unless `is_updated` says that they also write the array."""
     offsets, strides = [], []
     for dimension, (scales, outer) in enumerate(zip(pattern.scales, pattern.outer, strict=True)):
         terms = [(scale, axis) for axis, scale in enumerate(scales or ()) if scale]
@@ -102,7 +102,8 @@ def in_lanes(pattern: Pattern, lanes: Sequence[int], trips: Sequence[int]) -> Us
     count = len(pattern.constants) * math.prod(lanes[axis] for axis in pattern.axes)
     if None not in offsets:
         count = min(count, math.prod(len(each or ()) for each in offsets))
-    return Use(pattern.writes, count, tuple(offsets), tuple(strides))
+    routed = len(pattern.constants) * math.prod(lanes) if is_updated else count
+    return Use(pattern.writes, count, routed, tuple(offsets), tuple(strides))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -137,12 +138,13 @@ class Memory:
         """The fewest banks that allow this II, or else the least II, with the II that they allow."""
         if (uses, ii) not in self._needs:
             choices = itertools.product(*(self._choices(uses, d) for d in range(len(self.given))))
-            possible = (each for each in choices if math.prod(each) <= MOST_BANKS or each == self.given)
-            ranked = (
-                (max(self._interval(uses, each), ii), self._weight(uses, each), each) for each in possible
-            )
-            interval, _, factors = min(ranked)
-            self._needs[uses, ii] = factors, interval
+            best = max(self._interval(uses, self.given), ii), self._weight(uses, self.given), self.given
+            for banks, factors in sorted((math.prod(each), each) for each in choices):
+                if banks > (min(best[1], MOST_BANKS) if best[0] == ii else MOST_BANKS):
+                    break
+                if (interval := max(self._interval(uses, factors), ii)) <= best[0]:
+                    best = min(best, (interval, self._weight(uses, factors), factors))
+            self._needs[uses, ii] = best[2], best[0]
         return self._needs[uses, ii]
 
     def joined(self, first: Factors, second: Factors) -> Factors:
@@ -159,10 +161,13 @@ class Memory:
 
     def wiring(self, uses: Sequence[Use], factors: Factors) -> Area:
         """The multiplexers of accesses whose bank varies."""
-        extra = sum(use.count * (use.fan(factors) - 1) for use in uses)
-        is_rewritten = any(use.writes for use in uses) and len({use.strides for use in uses}) > 1
-        weight = _SIZE_OF_CHOICE * (4 if is_rewritten else 1)  # and then about every pair in the bank
-        return Area(lut=extra * (self.buffer.type.width + 8) / 3, size=extra * weight)
+        varying = [(use, others) for use in uses if (others := use.fan(factors) - 1)]
+        if not varying:
+            return NOTHING
+        choices = work = sum(use.routed * others for use, others in varying)
+        if any(use.writes for use in uses) and len({use.strides for use in uses}) > 1:
+            work += 3 * sum(use.count * others for use, others in varying)  # the pairs in each bank
+        return Area(lut=choices * (self.buffer.type.width + 8) / 3, size=work * _SIZE_OF_CHOICE)
 
     def _choices(self, uses: tuple[Use, ...], dimension: int) -> list[int]:
         found, size = {self.given[dimension]}, self.buffer.shape[dimension]
@@ -186,7 +191,7 @@ class Memory:
         )
         if buffer.is_stream or buffer.is_off_chip:
             return max(reads, writes)
-        return max(-(-(reads + writes) // PORTS), writes)
+        return max(-(-(reads + writes) // port_count(buffer)), writes)
 
     def _weight(self, uses: tuple[Use, ...], factors: Factors) -> float:
         return math.prod(factors) + self.wiring(uses, factors).size

@@ -1,19 +1,18 @@
 """What one iteration of a band needs: its operators, its accesses, and how long its paths take."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from hlsfuse.hardware.graph import Node, Operation
+from hlsfuse.hardware.memories import strides
 from hlsfuse.hardware.operators import PLAIN, Operator, Style
 from hlsfuse.hardware.parts import Target
 from hlsfuse.hardware.pricing import priced_operator
 from hlsfuse.hardware.values import Values
-from hlsfuse.hardware.widths import Bounds, all_values, expression_bounds, hull
+from hlsfuse.hardware.widths import Bounds, all_values, stored_bounds
 from hlsfuse.ir.affine import FALSE, TRUE, Affine, Condition, junction, junction_parts
-from hlsfuse.ir.intervals import constant_trips
+from hlsfuse.ir.intervals import Interval, constant_trips
 from hlsfuse.ir.program import (
     Access,
     Assign,
@@ -30,7 +29,7 @@ from hlsfuse.ir.program import (
     Select,
 )
 from hlsfuse.ir.traversal import statements, stores, substitute
-from hlsfuse.ir.types import BOOL, FloatType, IntType, Type
+from hlsfuse.ir.types import BOOL, FloatType
 from hlsfuse.schedule.bands import Level
 
 _COUNTED = 4095  # a guess at the most that a loop counts to
@@ -44,9 +43,7 @@ class _Value:
     node: Node
     axes: Axes = frozenset()  # the loops whose lanes each need their own
     time: float = 0  # in cycles
-    since: Mapping[Element, float] = field(
-        default_factory=dict
-    )  # from each element that the band also writes
+    since: Mapping[Element, float] = field(default_factory=dict)  # each element that the band also writes
 
 
 class Lane:
@@ -55,13 +52,11 @@ class Lane:
     def __init__(self, program: Program, target: Target, bounds: Mapping[str, Bounds]) -> None:
         self.operators: Counter[tuple[Operator, Axes]] = Counter()
         self.accesses: dict[tuple[Element, bool], Axes] = {}  # and whether it writes
-        self.paths: dict[
-            tuple[str, str], float
-        ] = {}  # the longest from a read of one buffer to a write of another
+        self.paths: dict[tuple[str, str], float] = {}  # the longest from reading one buffer to writing one
         self.steps: dict[Element, float] = {}  # from a read of an element to its next value
         self.depth = 0.0
         self._program, self._target, self._bounds = program, target, bounds
-        self._values, self._style = Values(target, self._operator), PLAIN
+        self._values = Values(target, priced_operator)
         self._known: dict[Element, tuple[_Value, Condition]] = {}
         self._counted: set[Node] = set()
         self._variables: dict[str, Axes] = {}
@@ -98,9 +93,6 @@ class Lane:
                 case _:
                     self.of_body(statement.body, guard)
         return self
-
-    def _operator(self, name: str, operands: Any, result: Type, target: Target, *_: object) -> Operator:
-        return priced_operator(name, operands, result, target, self._style)
 
     def _assign(self, statement: Assign) -> None:
         value = self._value(statement.value, statement)
@@ -140,7 +132,7 @@ class Lane:
         buffer = self._program.buffer[access.buffer]
         fixed = [index.constant for index in element[1] if index and not index.terms]
         if buffer.role is Role.CONSTANT and len(fixed) == len(buffer.shape):
-            place = sum(index * math.prod(buffer.shape[d + 1 :]) for d, index in enumerate(fixed))
+            place = sum(map(int.__mul__, fixed, strides(buffer.shape)))
             bits = buffer.contents[place % buffer.size] % (1 << access.type.width)
             return _Value(self._values.constant(Const(bits, access.type)))
         self.accesses[element, False] = axes
@@ -174,9 +166,8 @@ class Lane:
                 binding = self._program.binding(statement, name)
                 if name == "sub" and isinstance(type, FloatType):  # an adder serves, with one sign flipped
                     name, values[1] = "add", replace(values[1], node=Node(type, None))
-                self._style = Style(binding.implementation, binding.latency) if binding else PLAIN
-                node = self._values.apply(name, [each.node for each in values], operands[0].type, type)
-                self._style = PLAIN
+                style = Style(binding.implementation, binding.latency) if binding else PLAIN
+                node = self._values.apply(name, [each.node for each in values], operands[0].type, type, style)
                 return self._result(node, values)
 
     def _select(self, condition: _Value, then: _Value, otherwise: _Value) -> _Value:
@@ -210,23 +201,8 @@ class Lane:
         return 1 / max(room // operator.delay_in, 1) if operator.delay_in else 0
 
 
-def stored_bounds(program: Program) -> dict[str, Bounds]:
-    """About what the scheduler finds: a local holds only what is stored in it, unless that keeps growing."""
-    bounds = {buffer.name: all_values(buffer.type) for buffer in program.buffers}
-    for buffer in program.buffers:
-        if isinstance(buffer.type, IntType) and buffer.role is Role.CONSTANT:
-            values = [buffer.type.decode(bits) for bits in set(buffer.contents)]
-            bounds[buffer.name] = min(values), max(values)
-    assigned = [
-        (each.target, each.value)
-        for each in statements(program.body)
-        if isinstance(each, Assign) and each.target and program.buffer[each.target.buffer].role is Role.LOCAL
-    ]
-    bounds |= {target.buffer: (0, 0) for target, _ in assigned if bounds[target.buffer]}
-    counters: Mapping[str, tuple[int, int]] = defaultdict(lambda: (0, _COUNTED))
-    for attempt in range(4):
-        for target, value in assigned:
-            old, new = bounds[target.buffer], expression_bounds(value, {}, counters, bounds)
-            if old and new and hull(old, new) != old:
-                bounds[target.buffer] = all_values(target.type) if attempt > 1 else hull(old, new)
-    return bounds
+def guessed_bounds(program: Program) -> dict[str, Bounds]:
+    """Of each buffer's values, about as the scheduler will find them."""
+    counters: Mapping[str, Interval] = defaultdict(lambda: (0, _COUNTED))
+    assigned = (each for each in statements(program.body) if isinstance(each, Assign))
+    return stored_bounds(program.buffers, ((each, {}, counters) for each in assigned), {})

@@ -138,7 +138,8 @@ class Pipeline:
     def orders(self, lanes: Lanes) -> tuple[tuple[int, ...], ...]:
         """Those that the dependences allow. They tell only one lane, a few, many and all apart."""
         trips = self._trips(lanes)
-        key = tuple((min(count, self._farthest + 1), n > 1) for count, n in zip(lanes, trips, strict=True))
+        many = self._farthest + 1
+        key = tuple([(min(count, many), n > 1) for count, n in zip(lanes, trips, strict=True)])
         if key not in self._allowed:
             self._allowed[key] = tuple(
                 o for o in self._orders(lanes, trips) if allows(self.distances, o, lanes)
@@ -194,9 +195,10 @@ class Pipeline:
         self, memory: Memory, lanes: Lanes, trips: Lanes, ii: int
     ) -> tuple[tuple[Use, ...], Factors, int]:
         found = self.patterns[memory]
-        key = memory, ii, *(lanes[axis] for pattern in found for axis in pattern.axes)
+        is_updated = len({pattern.writes for pattern in found}) == 2 and not self._may_regroup
+        key = memory, ii, *(lanes if is_updated else [lanes[a] for pattern in found for a in pattern.axes])
         if key not in self._banking:
-            used = tuple(in_lanes(pattern, lanes, trips) for pattern in found)
+            used = tuple(in_lanes(pattern, lanes, trips, is_updated) for pattern in found)
             self._banking[key] = used, *memory.needs(used, ii)
         return self._banking[key]
 
@@ -306,6 +308,10 @@ class Pipeline:
         if distance.link is None:
             return chained(distance, lanes)
         return math.prod([lanes[axis] for axis in self._summed[distance]])
+
+    @cached_property
+    def _may_regroup(self) -> bool:
+        return any(map(self._regroups, self.distances))
 
     @cached_property
     def _flows(self) -> list[Distance]:

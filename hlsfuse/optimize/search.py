@@ -11,10 +11,12 @@ from hlsfuse.estimate.design import estimate
 from hlsfuse.estimate.technology import Vitis
 from hlsfuse.hardware.offchip import transfers, waiting_cycles
 from hlsfuse.hardware.predict import Prediction, predict
+from hlsfuse.ir.program import Program
 from hlsfuse.ir.relations import TooHard
 from hlsfuse.ir.sizes import sample_sizes
 from hlsfuse.ir.steps import (
     AutoFuse,
+    BindOp,
     Budget,
     Dataflow,
     Decision,
@@ -136,8 +138,7 @@ class _Search:
         """Vitis also spends DSPs on addresses. The budget holds by both counts."""
         made = estimate(design.program, Vitis(self._target.part, self._target.clock_ns, "vitis"), self._sizes)
         cells = made.cells
-        hidden = sum(memory.whole_bram_18k - memory.cells.bram_18k for memory in made.memories)
-        theirs = Area(cells.dsp, round(cells.lut), round(cells.ff), cells.bram_18k + hidden)
+        theirs = Area(cells.dsp, round(cells.lut), round(cells.ff), made.whole_bram_18k)
         return made.cycles, Area(*map(max, area, theirs))
 
     def _rank(self, trial: _Trial) -> tuple[float, ...]:
@@ -152,20 +153,24 @@ class _Search:
         return list(structures(self._passes, self._given, self._search, self._may_fuse))
 
     def _leads(self, bindings: Steps) -> list[_Lead]:
-        passes, leads = self._passes, list[_Lead]()
+        leads: dict[Program, _Lead] = {}
         for steps in self._structures:
             with suppress(HlsfuseError):
-                program = passes.settled(passes.stepped((*steps, *bindings))).program
-                if any(program == lead.names.program for lead in leads):
-                    continue
-                target = replace(self._target, operators="vitis") if self._search.for_vitis else self._target
-                survey = Survey(program, target, self._search, passes.may_reassociate)
-                hope = Allocator(survey, self._room).bound * _WORTH_A_PLAN
-                hope /= max(map(len, survey.together), default=1)
-                leads.append(
-                    _Lead((*steps, *bindings), Names(passes.kernel, program, None), survey, self._room, hope)
-                )
-        return leads
+                if (program := self._settled((*steps, *bindings))) not in leads:
+                    leads[program] = self._lead((*steps, *bindings))
+        return list(leads.values())
+
+    def _settled(self, steps: Steps) -> Program:
+        return self._passes.settled(self._passes.stepped(steps)).program
+
+    def _lead(self, steps: Steps) -> _Lead:
+        program = self._settled(steps)
+        target = replace(self._target, operators="vitis") if self._search.for_vitis else self._target
+        survey = Survey(program, target, self._search, self._passes.may_reassociate)
+        if survey.has_chained_products:
+            return self._lead((*steps, BindOp("mul", latency=1)))
+        hope = Allocator(survey, self._room).bound * _WORTH_A_PLAN / max(map(len, survey.together), default=1)
+        return _Lead(steps, Names(self._passes.kernel, program, None), survey, self._room, hope)
 
     def _confirm(self, leads: list[_Lead]) -> None:
         """Best first: a lead gets a plan, then a trial, and another plan if the trial corrects the model."""

@@ -26,11 +26,27 @@ _PREFIXES = {F16: "h", F32: "f", F64: "d"}
 def structures(passes: Passes, given: Steps, search: Search, may_fuse: bool) -> Iterator[Steps]:
     """Each starts with the steps that the user gave."""
     yield from _arranged(passes, given, may_fuse)
+    if (turned := _right_looking(passes, given)) != given:
+        yield turned
     if may_fuse:
         yield (*given, AutoFuse())
     copies = [BufferAt(port.name) for port in _reused_ports(passes.stepped(given).program, search)]
     for staged in dict.fromkeys(_with(passes, given, *each) for each in (copies, copies[:-1])):
         yield from _arranged(passes, staged, may_fuse) if staged != given else ()
+
+
+def _right_looking(passes: Passes, given: Steps) -> Steps:
+    """Where a sum waits for the sums before it, no order of its own loops has independent iterations."""
+    steps, program = given, passes.stepped(given).program
+    for loop in _nests(program)[:MOST_TRIALS]:
+        if _is_triangular(loop) and any(len(each.body) > 1 for each in loops_in((loop,))):
+            steps = _with(passes, steps, Separate(_name(passes, steps, loop), "terms"))
+    return steps
+
+
+def _is_triangular(nest: Loop) -> bool:
+    loops = list(loops_in((nest,)))
+    return any(each.variable in (loop.upper - loop.lower).variables for loop in loops for each in loops)
 
 
 def _reused_ports(program: Program, search: Search) -> list[Buffer]:
@@ -50,10 +66,7 @@ def _arranged(passes: Passes, given: Steps, may_fuse: bool) -> list[Steps]:
             steps = given
             for loop in _nests(passes.stepped(given).program):
                 if any(len(each.body) > 1 for each in loops_in((loop,))):
-                    name = loop_name(
-                        Names(passes.kernel, passes.stepped(steps).program, None), loop.label, loop.variable
-                    )
-                    steps = _with(passes, steps, Separate(name, apart))
+                    steps = _with(passes, steps, Separate(_name(passes, steps, loop), apart))
             found.append(steps)
         found = _distinct(passes, found)
         if may_fuse:
@@ -82,6 +95,10 @@ def loop_name(names: Names, stage: str | None, variable: str) -> str:
     spellings = (f"{stage}.{each}" for each in (variable, *(e.variable for e in loops_in(names.kernel.body))))
     right = (name for name in spellings if (loop := names.find(name)) and loop.variable == variable)
     return next(right, f"{stage}.{variable}")
+
+
+def _name(passes: Passes, steps: Steps, nest: Loop) -> str:
+    return loop_name(Names(passes.kernel, passes.stepped(steps).program, None), nest.label, nest.variable)
 
 
 def _nests(program: Program) -> list[Loop]:

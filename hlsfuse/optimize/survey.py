@@ -18,11 +18,11 @@ from hlsfuse.ir.sizes import sample_sizes
 from hlsfuse.ir.steps import Search
 from hlsfuse.ir.traversal import statements
 from hlsfuse.ir.types import IntType
-from hlsfuse.optimize.area import NOTHING, Area, Unit, input_bits, is_shared
+from hlsfuse.optimize.area import NOTHING, Area, Unit
 from hlsfuse.optimize.banks import Memory, Pattern, may_bank, patterns
 from hlsfuse.optimize.concurrency import share_out, started_together
 from hlsfuse.optimize.distances import band_distances
-from hlsfuse.optimize.lane import Lane, stored_bounds
+from hlsfuse.optimize.lane import Lane, guessed_bounds
 from hlsfuse.optimize.pipelines import Cost, Operations, Pipeline, Span
 from hlsfuse.schedule.bands import Level, levels, opened
 from hlsfuse.schedule.directives import is_unrolled
@@ -42,7 +42,7 @@ class Survey:
         self._twins = dict(
             zip(map(id, loops_in(self.program.body)), loops_in(self._lowered.body), strict=True)
         )
-        self._bounds, self._sizes = stored_bounds(self._lowered), sample_sizes(program)
+        self._bounds, self._sizes = guessed_bounds(self._lowered), sample_sizes(program)
         self._flow = analyse(self.program)
         self._dependences = Dependences(self._flow)
         self.memories = {
@@ -52,10 +52,19 @@ class Survey:
             for buffer in self._lowered.buffers
         }
         self.nests: list[Nest] = []
+        self._products: dict[int, set[Operator]] = {}  # by the number of the nest
         self.rest = self._straight(self._lowered.body, ())
         self._visit(self.program.body, ())
         self.together = started_together(nest[0] for nest in self.nests) if search.for_vitis else []
         share_out(self.together)
+
+    @property
+    def has_chained_products(self) -> bool:
+        """Whether several nests have DSPs that they could share, if every product had a register."""
+        nests = self._products.values()
+        if self._for_vitis or self.program.bindings or any(each.latency for own in nests for each in own):
+            return False
+        return sum(any(each.dsp and self._is_chained(each) for each in own) for own in nests) > 1
 
     def _visit(self, body: Body, around: Loops) -> None:
         for statement in body:
@@ -94,16 +103,24 @@ class Survey:
 
     def _operations(self, lane: Lane) -> Iterator[Operations]:
         for (operator, axes), count in lane.operators.items():
+            if operator.name == "mul":
+                self._products.setdefault(len(self.nests), set()).add(operator)
             area = Area(operator.dsp, operator.lut, operator.ff)
-            wiring = Area(0, input_bits(operator) / 2, input_bits(operator) / 2, 0, 1)
+            wiring = Area(0, operator.input_bits / 2, operator.input_bits / 2, 0, 1)
             if self._for_vitis and _is_small_product(operator):
                 yield Operations(count, axes, wiring, Unit(f"product {len(self.nests)}", Area(dsp=1)))
-            elif is_shared(operator):
-                yield Operations(count, axes, wiring, Unit(operator.module or operator.name, area))
+            elif operator.is_large:
+                name = operator.module or operator.name
+                name += f" {len(self.nests)}" if self._is_chained(operator) else ""
+                yield Operations(count, axes, wiring, Unit(name, area))
             else:
                 yield Operations(
                     count, axes, area._replace(ff=area.ff + operator.result.width / 2, size=1), None
                 )
+
+    def _is_chained(self, operator: Operator) -> bool:
+        """It runs in the cycle that loads its operands, which leaves no time to share it between nests."""
+        return not operator.latency and self._target.ram_ns[1] + operator.delay_in <= self._target.logic_ns
 
     def _count(self, loops: Loops) -> int:
         if all(trips := [constant_trips(loop) for loop in loops]):

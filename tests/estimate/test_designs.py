@@ -102,6 +102,20 @@ def test_ports_limit_an_argument_but_a_local_array_is_copied(estimated):
 
 
 @pytest.mark.parametrize(
+    ("mode", "test", "ii"), [("bram", "1", 1), ("bram", "i > 2", 3), ("s_axilite", "i > 2", 6)]
+)
+def test_taps_that_only_some_iterations_load_stay_in_the_loop_and_share_their_ports(
+    estimated, mode, test, ii
+):
+    taps = " ^ ".join(f"(w[{tap}] + a[i])" for tap in range(6))
+    source = f"""void k(const int w[6], const int a[64], int b[64]) {{
+      #pragma HLS interface {mode} port=w
+      for (int i = 0; i < 64; i++) if ({test}) b[i] = {taps};
+    }}"""
+    assert estimated(source).loops[-1].ii == ii
+
+
+@pytest.mark.parametrize(
     ("words", "bram_18k", "uram"), [(128, 0, 0), (400, 1, 0), (1260, 4, 0), (4096, 0, 1), (44000, 86, 0)]
 )
 def test_an_array_takes_the_memory_that_vitis_reports(estimated, words, bram_18k, uram):

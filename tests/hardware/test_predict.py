@@ -7,7 +7,7 @@ import pytest
 from hlsfuse.errors import Refusal
 from hlsfuse.hardware.parts import Target
 from hlsfuse.hardware.predict import predict
-from hlsfuse.ir.affine import constraint, junction
+from hlsfuse.ir.affine import Affine, constraint, junction
 from hlsfuse.ir.program import Const, Directives, Role, While
 from hlsfuse.ir.types import BOOL, F32, I32, IntType
 from tests.backends.programs import HERE, array, at, i, j, local, loop, n, op, program, put
@@ -93,3 +93,13 @@ def test_refuses_to_unroll_without_end():
 def test_needs_no_template_engine():
     check = "import sys, hlsfuse.hardware.predict; sys.exit('jinja2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_the_tiles_of_a_triangle_are_counted_exactly():
+    a, k = array("a", I32, 60), Affine.of("k")
+    flat = {"directives": Directives(flatten=True)}
+    row = loop("j", (k + 1) // 7, (i * 5 + 4) // 7 + 1, put(at(a, j), Const(0, I32)), **PIPELINE)
+    steps = loop("k", 0, 60, loop("i", (k + 1) // 5, 12, row, **flat))
+    rows = [[max((5 * y + 4) // 7 + 1 - (z + 1) // 7, 1) for y in range((z + 1) // 5, 12)] for z in range(60)]
+    made = predict(program([a], steps), TARGET)
+    assert made.cycles_min == sum(sum(each) + made.loops[1].depth - 1 if each else 1 for each in rows)

@@ -167,3 +167,28 @@ def test_arrays_in_ddr_are_copied_on_chip_where_lanes_reuse_them():
     made, counted = optimised(source, dsp=80)
     assert all(port.banks == 1 for port in made.program.ports)
     assert counted.cycles_min < 32**3 / 5
+
+
+def test_a_factorisation_gives_all_its_sums_a_term_at_once(tmp_path):
+    (tmp_path / "solve.c").write_text("""
+        void solve(const float m[48][48], const float b[48], float x[48]) {
+            for (int i = 0; i < 48; i++) {
+                float s = b[i];
+                for (int j = 0; j < i; j++) s -= m[i][j] * x[j];
+                x[i] = s / m[i][i];
+            }
+        }""")
+    source = read_kernel(tmp_path / "solve.c")
+    made, counted = optimised(source, Target(), dsp=8)
+    assert gives_the_kernels_values(made.kernel, made.program) and not made.reassociated
+    assert counted.cycles_min < 0.6 * predict(compile_kernel(source).program, Target()).cycles_min
+
+
+def test_nests_in_turn_share_their_narrow_multipliers(tmp_path):
+    (tmp_path / "layers.c").write_text("""
+        void layers(const char x[32], const char v[32][32], const char w[32][32], char h[32], int y[32]) {
+            for (int i = 0; i < 32; i++) for (int j = 0; j < 32; j++) h[i] += (v[i][j] * x[j]) >> 4;
+            for (int i = 0; i < 32; i++) for (int j = 0; j < 32; j++) y[i] += w[i][j] * h[j];
+        }""")
+    _, counted = optimised(read_kernel(tmp_path / "layers.c"), Target(), dsp=8)
+    assert counted.dsp == 8 and counted.cycles_min < 1.1 * 2 * 32 * 32 / 8

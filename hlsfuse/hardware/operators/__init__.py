@@ -1,4 +1,8 @@
-"""The open flow's operators: each is a circuit of small steps, cut into stages under the clock."""
+"""The open flow's operators: each is a circuit of small steps, cut into stages under the clock.
+
+`table.py` gives an operation its operator, and `cores.py` has Vitis's figures. Imports `ir`, `errors` and
+`hardware.parts`, and nothing of the scheduler.
+"""
 
 from hlsfuse.hardware.operators.cores import CELL_SOURCE, PLAIN, Operand, Style
 from hlsfuse.hardware.operators.table import Operator, OperatorTable, operator

@@ -37,6 +37,19 @@ class Operator:
     steps: tuple[Step, ...] = field(default=(), compare=False, repr=False)
     style: Style = PLAIN
 
+    def __hash__(self) -> int:
+        """Of a few fields, as it is asked for at each step of a schedule."""
+        return hash((self.name, self.module, self.lut, self.delay))
+
+    @property
+    def input_bits(self) -> int:
+        return sum(operand.type.width for operand in self.operands if operand.constant is None)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether sharing it saves more than the multiplexers cost."""
+        return self.dsp > 0 or self.lut > 3 * self.input_bits
+
 
 class OperatorTable(Protocol):
     def __call__(
