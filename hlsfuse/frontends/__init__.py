@@ -12,7 +12,7 @@ from pathlib import Path
 from hlsfuse.errors import InputError, Position
 from hlsfuse.ir.steps import Kernel
 
-__all__ = ["COptions", "directives_as_tcl", "kernel_files", "read_kernel", "read_text"]
+__all__ = ["COptions", "kernel_files", "read_kernel", "read_text"]
 
 _MAX_FILE_MIB = 64
 _C_SUFFIXES = (".c", ".cpp", ".cc", ".cxx", ".c++")
@@ -42,10 +42,9 @@ def kernel_files(path: Path, options: COptions) -> list[Path]:
         from hlsfuse.frontends.hcl.script import data_files
 
         return [*files, *_imported_modules(path), *data_files(path)]
-    from hlsfuse.frontends.c import included_headers
+    from hlsfuse.frontends.c import Sources
 
-    headers = included_headers(files, options.defines, options.include_dirs, options.cflags)
-    return [*files, *headers, *filter(None, [options.directives])]
+    return [*files, *Sources(path, options).headers, *filter(None, [options.directives])]
 
 
 def read_kernel(
@@ -56,13 +55,11 @@ def read_kernel(
 ) -> Kernel:
     """Read the function `top`, with the scalar arguments in `params` fixed. Raises InputError."""
     position, options = Position(str(path)), options or COptions()
-    if _is_c(files := [path, *options.more_files], options):
-        from hlsfuse.frontends.c import read_c
+    if _is_c([path, *options.more_files], options):
+        from hlsfuse.frontends.c import Sources, read_c
 
-        script = (read_text(file, "directives"), str(file)) if (file := options.directives) else ("", "")
-        given = options.defines, options.include_dirs, options.shapes, options.cflags, options.ranges
         try:
-            return read_c(files, top, params, *given, script, options.keep, options.bench)
+            return read_c(Sources(path, options), top, params)
         except RecursionError:
             cause = "expressions, branches and calls nest too deeply"
             raise InputError(cause, position, "split them into several statements") from None
@@ -78,13 +75,6 @@ def read_kernel(
     from hlsfuse.frontends.mlir import parse_kernel
 
     return parse_kernel(text, str(path), top, params)
-
-
-def directives_as_tcl(path: Path) -> str:
-    """A file of directives, for the vendor's tool."""
-    from hlsfuse.frontends.c.directives import as_tcl
-
-    return as_tcl(read_text(path, "directives"), str(path))
 
 
 def _imported_modules(script: Path) -> list[Path]:

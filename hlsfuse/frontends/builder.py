@@ -196,7 +196,7 @@ class Builder:
         if isinstance(condition, Holds):
             header = If(condition.condition, (), (), self.position)
         else:
-            header = Branch(condition, frozenset(map(_temporary_key, range(first, len(self._temporaries)))))
+            header = self._branch_on_data(condition, first)
         self._block.append(Nested(header, [then_block, else_block]))
         results = []
         for a, b in zip(then_values, else_values, strict=True):
@@ -223,7 +223,7 @@ class Builder:
         }
         inline(block, free, self._unchecked, overlapping)
         by_value = {key for key, buffer in self._arguments.items() if buffer.role is Role.VALUE}
-        if flatten_branches(block, by_value | temporaries.keys()):
+        if flatten_branches(block, by_value | temporaries.keys(), self._new_flag):
             inline(block, free, self._unchecked, overlapping)
         shared = coalesce(block, free)
         used = {key for node in walk(block) for key in read_by(node) + written_by(node)} - shared.keys()
@@ -247,6 +247,10 @@ class Builder:
             taken.add(name)
             names[buffer.name] = name
         return names
+
+    def _branch_on_data(self, condition: Expr, older: int) -> Branch:
+        """`older` counts the temporaries that were made before it."""
+        return Branch(condition, frozenset(map(_temporary_key, range(older, len(self._temporaries)))))
 
     def _while(
         self,
@@ -293,6 +297,9 @@ class Builder:
         key = _temporary_key(len(self._temporaries))
         self._temporaries[key] = type, self.position
         return Access(key, (), type, self.position)
+
+    def _new_flag(self, value: Expr) -> Assign:
+        return Assign(self._temporary(BOOL), value, self.position)
 
     def _hold(self, value: Expr) -> Access:
         temporary = self._temporary(value.type)

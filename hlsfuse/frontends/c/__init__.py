@@ -14,15 +14,16 @@ from pathlib import Path
 
 from hlsfuse.errors import InputError
 from hlsfuse.frontends.c import calls, expressions, keeping, state, statements, streams, wishes
-from hlsfuse.frontends.c.directives import Directive, read_directives
+from hlsfuse.frontends.c.directives import Directive, named_top, read_directives
 from hlsfuse.frontends.c.layout import lay_out
-from hlsfuse.frontends.c.lowering import Findings, Lowering
-from hlsfuse.frontends.c.nodes import Node
+from hlsfuse.frontends.c.lowering import Findings, Lowering, Rules
+from hlsfuse.frontends.c.nodes import Node, is_cpp
 from hlsfuse.frontends.c.ports import Ports, size_type
 from hlsfuse.frontends.c.products import Products
 from hlsfuse.frontends.c.prototypes import read_prototype
 from hlsfuse.frontends.c.raising import fitting
-from hlsfuse.frontends.c.sources import Sources, is_cpp
+from hlsfuse.frontends.c.sources import Sources
+from hlsfuse.frontends.c.top import find_top
 from hlsfuse.ir.affine import Affine, junction
 from hlsfuse.ir.program import Buffer, Holds, If, Loop, Program
 from hlsfuse.ir.prototype import Route
@@ -30,57 +31,35 @@ from hlsfuse.ir.steps import Kernel
 from hlsfuse.ir.traversal import evaluated, loads, stores, subexpressions
 from hlsfuse.ir.traversal import statements as all_statements
 
-__all__ = ["included_headers", "read_c", "top_function"]
+__all__ = ["Sources", "read_c", "top_function"]
 
-_RULES = calls.RULES | expressions.RULES | statements.RULES
-
-
-def included_headers(
-    files: Sequence[Path], defines: Mapping[str, str], folders: Sequence[Path], cflags: Sequence[str] = ()
-) -> list[Path]:
-    """The user's own, at any depth."""
-    return Sources(files, defines, folders, cflags).headers
+_RULES = Rules(calls.RULES | expressions.RULES | statements.RULES, calls.construct, calls.copy)
 
 
-def read_c(
-    files: Sequence[Path],
-    top: str | None = None,
-    params: Mapping[str, int | float] = {},
-    defines: Mapping[str, str] = {},
-    folders: Sequence[Path] = (),
-    shapes: Mapping[str, tuple[int, ...]] = {},
-    cflags: Sequence[str] = (),
-    ranges: Mapping[str, tuple[int, int]] = {},
-    script: tuple[str, str] = ("", ""),
-    keep: Sequence[str] = (),
-    bench: Sequence[Path] = (),
-) -> Kernel:
-    """`script` is the text and the name of a file of directives."""
-    directives, left_out = read_directives(*script)
-    sources = Sources(files, defines, folders, cflags)
+def read_c(sources: Sources, top: str | None, params: Mapping[str, int | float]) -> Kernel:
+    options = sources.options
+    directives, left_out = read_directives(options.directives) if options.directives else ([], [])
     sources.check()
-    top = top or next((each.function for each in directives if each.pragma.kind == "top"), None)
-    function = sources.top(top)
-    sources.bench_words = keeping.words_of(sources, function, bench)
-    kernel = partial(_read, sources, function, directives, params, ranges)
+    function = find_top(sources, top or named_top(directives))
+    sources.bench_words = keeping.words_of(sources, function, options.bench)
+    kernel = partial(_read, sources, function, directives, params)
 
     def analysed_shapes() -> dict[str, tuple[int, ...]]:
         """A function that `keep` lists may still show how far it goes through a pointer."""
         with suppress(InputError):
-            return {port.name: port.shape for port in kernel(shapes, {}, dict).program.ports}
+            return {port.name: port.shape for port in kernel({}, dict).program.ports}
         return {}
 
-    read = kernel(shapes, keeping.listed(sources, function, keep), analysed_shapes if keep else dict)
-    if bench:
+    read = kernel(keeping.listed(sources, function, options.keep), analysed_shapes if options.keep else dict)
+    if options.bench:
         read = replace(read, program=keeping.with_the_rest(read.program, sources, function))
     return replace(read, notes=(*read.notes, *left_out))
 
 
-def top_function(
-    files: Sequence[Path], defines: Mapping[str, str], folders: Sequence[Path], cflags: Sequence[str] = ()
-) -> str:
+def top_function(sources: Sources) -> str:
     """Where the config names none. The function need not be one that can be analysed."""
-    return Sources(files, defines, folders, cflags).top(None).name
+    file = sources.options.directives
+    return named_top(read_directives(file)[0] if file else []) or find_top(sources, None).name
 
 
 def _read(
@@ -88,15 +67,13 @@ def _read(
     function: Node,
     directives: Sequence[Directive],
     params: Mapping[str, int | float],
-    ranges: Mapping[str, tuple[int, int]],
-    shapes: Mapping[str, tuple[int, ...]],
     kept: dict[str, str],
     analysed_shapes: Callable[[], Mapping[str, tuple[int, ...]]],
 ) -> Kernel:
     findings, retreat = Findings(kept=kept), keeping.Retreat(function)
     while True:
         before, lowering = deepcopy(findings), Lowering(_RULES, sources, findings, function, directives)
-        ports = Ports(lowering, function, params, ranges)
+        ports = Ports(lowering, function, params, sources.options.ranges)
         try:
             ports.run()
             keeping.share_statics(lowering)
@@ -109,7 +86,8 @@ def _read(
                 findings.ranked |= streams.without_counts(program, streams.by_buffer(lowering))
             if findings == before:
                 program = wishes.on_buffers(lowering, program)
-                stated = keeping.with_lengths(lowering, program, ports.shapes(shapes), analysed_shapes)
+                given = ports.shapes(sources.options.shapes)
+                stated = keeping.with_lengths(lowering, program, given, analysed_shapes)
                 program = _finish(lowering, ports, program, stated)
                 return Kernel(program, notes=(*keeping.decisions(lowering), *lowering.notes.values()))
         except RecursionError:

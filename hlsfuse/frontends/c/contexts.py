@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from hlsfuse.ir.affine import TRUE, Affine, Condition, constraint, junction
+from hlsfuse.ir.affine import TRUE, Affine, Condition, junction
+from hlsfuse.ir.instances import iterating
 from hlsfuse.ir.program import Access, Assign, Body, Expr, Holds, If, Loop, Op, Select, Statement, While
 from hlsfuse.ir.relations import Relation, function, where
 from hlsfuse.ir.traversal import with_bodies
@@ -48,11 +49,8 @@ def _statement(statement: Statement, change: Change, context: Context) -> Statem
             then = rewrite_in_context(then, change, context.given(condition))
             otherwise = rewrite_in_context(otherwise, change, context.given(condition.negated()))
             return replace(statement, then=then, otherwise=otherwise)
-        case Loop(variable, lower, upper):
-            counter = Affine.of(variable)
-            on_step = constraint((counter - lower) % statement.step, "==")
-            context = replace(context, variables=(*context.variables, variable))
-            context = context.given(constraint(counter - lower), constraint(upper - counter - 1), on_step)
+        case Loop(variable):
+            context = replace(context, variables=(*context.variables, variable)).given(iterating(statement))
         case While(condition):
             statement, context = replace(statement, condition=_expression(condition, change, context)), unsure
     return with_bodies(statement, lambda body: rewrite_in_context(body, change, context))

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from hlsfuse.errors import InputError, Position
-from hlsfuse.frontends import tcl
+from hlsfuse.frontends import read_text, tcl
 from hlsfuse.frontends.c.pragma_text import NUMBERS, Pragma
 from hlsfuse.ir.steps import Decision
 
@@ -14,7 +15,7 @@ _SWITCHES = (
     "disable_start_propagation", "complete", "cyclic", "block",
 )  # fmt: skip
 _OF_A_PROJECT = ("open_project", "open_component", "open_solution", "add_files", "csynth_design", "exit")
-_CONFIG_LINE = re.compile(r"syn\.directive\.(\w+)\s*=(.*)")
+_CONFIG_LINE = re.compile(r"(?:hls\.)?syn\.directive\.(\w+)\s*=([^#]*).*", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +25,38 @@ class Directive:
     pragma: Pragma
 
 
-def read_directives(text: str, file: str) -> tuple[list[Directive], list[Decision]]:
+def read_directives(path: Path) -> tuple[list[Directive], list[Decision]]:
     """The directives, and a note on each other line that might matter."""
-    found = list(
-        _from_config(text, file) if file.lower().endswith((".cfg", ".ini")) else _from_tcl(text, file)
-    )
+    found = list((_from_config if is_config(path) else _from_tcl)(read_script(path), str(path)))
     return [d for d in found if isinstance(d, Directive)], [d for d in found if isinstance(d, Decision)]
 
 
-def as_tcl(text: str, file: str) -> str:
+def named_top(directives: Sequence[Directive]) -> str | None:
+    return next((each.function for each in directives if each.pragma.kind == "top"), None)
+
+
+def is_config(path: Path) -> bool:
+    return path.suffix.lower() in (".cfg", ".ini")
+
+
+def read_script(path: Path) -> str:
+    """A line that was pasted from a web page has no-break spaces."""
+    return read_text(path, "file").replace("\xa0", " ")
+
+
+def config_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each that holds more than a comment, with its number."""
+    lines = (re.sub(r"(^|\s)#.*|^\s*;.*", "", line).strip() for line in text.split("\n"))
+    return ((number, line) for number, line in enumerate(lines, 1) if line)
+
+
+def as_tcl(path: Path) -> str:
     """A script of directives stays as it is. From a project's script or config, they alone are taken."""
-    if file.lower().endswith((".cfg", ".ini")):
-        lines = (_CONFIG_LINE.fullmatch(line.partition("#")[0].strip()) for line in text.split("\n"))
+    text = read_script(path)
+    if is_config(path):
+        lines = (_CONFIG_LINE.fullmatch(line) for _, line in config_lines(text))
         return "".join(f"{tcl.joined(config_words(line[1], line[2]))}\n" for line in lines if line)
-    found = tcl.commands(text, file)
+    found = tcl.commands(text, str(path))
     if not any(command.words[0] in _OF_A_PROJECT for command in found):
         return text
     known = (command.known or [""] for command in found)
@@ -47,7 +66,7 @@ def as_tcl(text: str, file: str) -> str:
 def config_words(kind: str, value: str) -> list[str]:
     """The Tcl command that means the same as `syn.directive.KIND=VALUE`."""
     named, places = _config_parts(value)
-    words = [f"set_directive_{kind}"]
+    words = [f"set_directive_{kind.lower()}"]
     for key, given in named.items():
         if key in ("complete", "cyclic", "block"):
             words += ["-type", key]
@@ -90,11 +109,11 @@ def _from_tcl(text: str, file: str) -> Iterator[Directive | Decision]:
 
 
 def _from_config(text: str, file: str) -> Iterator[Directive | Decision]:
-    for number, whole in enumerate(text.split("\n"), 1):
-        line, position = whole.partition("#")[0].strip(), Position(file, number)
+    for number, line in config_lines(text):
+        position = Position(file, number)
         if found := _CONFIG_LINE.fullmatch(line):
             yield _directive(found[1], *_config_parts(found[2]), line, position)
-        elif line and not line.startswith(("[", ";")):
+        elif not line.startswith("["):
             yield _left_out(line, position, "only `syn.directive.*` is read")
 
 

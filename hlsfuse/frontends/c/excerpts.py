@@ -12,7 +12,8 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 
 from hlsfuse.frontends.c.nodes import Node
-from hlsfuse.frontends.c.sources import Sources, is_definition, is_library_header
+from hlsfuse.frontends.c.parsing import is_library_header
+from hlsfuse.frontends.c.sources import Sources, is_definition
 from hlsfuse.ir.callees import Excerpt
 
 _NO_CODE = re.compile(r"""//(?:\\\r?\n|[^\r\n])*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'\s""", re.S)
@@ -151,7 +152,7 @@ class Excerpts:
         return [file for file in sources.files if file in homes]
 
     def _given_macros(self) -> list[tuple[str, str | None]]:
-        given: list[tuple[str, str | None]] = [*self._sources.defines.items()]
+        given: list[tuple[str, str | None]] = [*self._sources.options.defines.items()]
         for option, operand in pairwise(self._sources.cflags):
             name, has_value, value = operand.partition("=")
             if option in ("-D", "-U"):

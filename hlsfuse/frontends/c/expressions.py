@@ -2,12 +2,24 @@
 
 from functools import partial
 
-from hlsfuse.frontends.c import objects
 from hlsfuse.frontends.c.arithmetic import OPERATIONS, convert, plain_operation, promoted
+from hlsfuse.frontends.c.declarations import static, with_lengths
+from hlsfuse.frontends.c.effects import may_change
+from hlsfuse.frontends.c.initializers import temporary
 from hlsfuse.frontends.c.lowering import NO, YES, Lowering, Rule, Value, is_pointer
 from hlsfuse.frontends.c.nodes import Node
 from hlsfuse.frontends.c.places import Address, Place
-from hlsfuse.frontends.c.types import FUNCTION, Array, Opaque, Pointer, Record, Scalar, are_related
+from hlsfuse.frontends.c.references import is_reference_cast, read_only
+from hlsfuse.frontends.c.types import (
+    FUNCTION,
+    Array,
+    Opaque,
+    Pointer,
+    Record,
+    Scalar,
+    are_related,
+    is_reference,
+)
 from hlsfuse.frontends.raising import as_condition
 from hlsfuse.frontends.views import index
 from hlsfuse.ir.operations import COMPARISONS
@@ -25,10 +37,11 @@ def scalar_type(node: Node) -> Scalar:
 
 def _literal(lowering: Lowering, node: Node) -> Value:
     type = scalar_type(node)
+    if node.constant is None and type.type.width > 64:
+        raise node.error("this constant has over 64 bits", "build it from two halves, with a shift")
     if node.constant is None:
-        raise node.error(
-            "this is not a constant", "write the size of an array of variable length as a product"
-        )
+        fix = "write the size of an array of variable length as a product"
+        raise node.error("this is not a constant", fix)
     return Const.of(node.constant, type.type)
 
 
@@ -40,14 +53,14 @@ def _name(lowering: Lowering, node: Node) -> Value:
         return _literal(lowering, node)
     if target.kind not in ("VAR_DECL", "PARM_DECL"):
         raise node.error(f"{node.name} is used as {FUNCTION.name}, which is not supported", FUNCTION.fix)
-    if place := lowering.frame.places.get(target.key) or lowering.frame.parts.get(target.key):
+    if place := lowering.frame.places.get(target.key) or lowering.frame.aliases.get(target.key):
         return place
     is_plain = isinstance(node.type, Scalar) and node.type.kind != "ap"
     if is_plain and target.is_const and node.constant is not None:
         return _literal(lowering, node)
     if not target.is_static:
         raise node.error(f"{node.name} is not in reach here", "pass it as an argument")
-    return objects.static(lowering, target)
+    return static(lowering, target)
 
 
 def _conversion(lowering: Lowering, node: Node) -> Value:
@@ -59,16 +72,16 @@ def _conversion(lowering: Lowering, node: Node) -> Value:
         raise node.error("this expression is not supported", "write it in plainer C")
     operand = node.children[-1]
     if operand.kind == "INIT_LIST_EXPR":
-        return objects.temporary(lowering, node.type, operand)
+        return temporary(lowering, node.type, operand)
     value, type = lowering.lower(operand), node.type
     if type == operand.type and (is_implicit or not isinstance(type, Scalar)):
         return value
     match type:
+        case Scalar() if isinstance(value, Place) and not is_pointer(value) and is_reference_cast(node):
+            return lowering.memory.reinterpreted(value, type)
         case Scalar(kind="bool") if is_pointer(value):
             return YES if lowering.address(value, node).place else NO
         case Scalar():
-            if isinstance(value, Place) and "REINTERPRET" in node.kind:
-                return lowering.memory.reinterpreted(value, type)
             number = lowering.loaded(value, operand)
             stays_truth = number.type == BOOL and is_implicit and isinstance(type.type, IntType)
             return number if stays_truth and type.kind != "ap" else convert(lowering.builder, number, type)
@@ -76,7 +89,7 @@ def _conversion(lowering: Lowering, node: Node) -> Value:
             return lowering.memory.reinterpreted(value, type)
         case Pointer(target):
             if place := lowering.address(value, node).place:
-                target = objects.with_lengths(lowering, target, node.children[:-1])
+                target = with_lengths(lowering, target, node.children[:-1])
                 return Address(lowering.memory.reinterpreted(place, target))
             return Address(None)
     return value
@@ -148,6 +161,8 @@ def rvalue(lowering: Lowering, node: Node) -> Value:
 def _with_pointer(lowering: Lowering, name: str, a: Value, b: Value, node: Node) -> Value:
     builder, memory = lowering.builder, lowering.memory
     if name in ("add", "sub") and not (isinstance(a, Address) and isinstance(b, Address)):
+        if isinstance(node.type, Pointer) and isinstance(node.type.target, Opaque):
+            raise node.error("arithmetic on `void *` is not supported", "cast it to the array's type first")
         pointer, count = (a, b) if isinstance(a, Address) else (b, a)
         steps = builder.offset(lowering.loaded(count, node))
         steps = builder.apply("neg", steps) if name == "sub" else steps
@@ -205,7 +220,7 @@ def _conditional(lowering: Lowering, node: Node) -> Value:
         lambda: lowering.assign(result, lowering.lower(then), then),
         lambda: lowering.assign(result, lowering.lower(otherwise), otherwise),
     )
-    return objects.read_only(result, node)
+    return read_only(result, node)
 
 
 def _subscript(lowering: Lowering, node: Node) -> Value:
@@ -221,15 +236,21 @@ def owner(lowering: Lowering, member: Node) -> Value:
     return lowering.pointee(value, member) if is_pointer(value) else value
 
 
+def evaluate_owner(lowering: Lowering, member: Node) -> None:
+    """Of a static member, which does not use it."""
+    if member.kind == "MEMBER_REF_EXPR" and member.children and may_change(member.children[0]):
+        lowering.lower(member.children[0])
+
+
 def _member(lowering: Lowering, node: Node) -> Value:
     if node.target and node.target.kind != "FIELD_DECL":
+        evaluate_owner(lowering, node)
         return _name(lowering, node)
     record = owner(lowering, node)
     if not isinstance(record, Place) or not isinstance(record.type, Record):
         raise node.error(f"the member {node.name} is not supported here", "use a plain struct")
     place = lowering.memory.member(record, node.name)
-    is_reference = isinstance(place.type, Pointer) and place.type.is_reference
-    return lowering.pointee(place, node) if is_reference else place
+    return lowering.pointee(place, node) if is_reference(place.type) else place
 
 
 def _statement_expression(lowering: Lowering, node: Node) -> Value:
@@ -250,7 +271,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(["CXX_NULL_PTR_LITERAL_EXPR", "GNU_NULL_EXPR"], lambda lowering, node: Address(None)),
     "UNEXPOSED_EXPR": _conversion,
     "PAREN_EXPR": lambda lowering, node: lowering.lower(node.children[0]),
-    "INIT_LIST_EXPR": lambda lowering, node: objects.temporary(lowering, node.type, node),
+    "INIT_LIST_EXPR": lambda lowering, node: temporary(lowering, node.type, node),
     "CXX_THIS_EXPR": lambda lowering, node: Address(lowering.frame.this),
     "DECL_REF_EXPR": _name,
     "MEMBER_REF_EXPR": _member,

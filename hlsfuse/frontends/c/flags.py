@@ -1,13 +1,15 @@
 """The user's compiler flags: those that say how to read the source are kept, and none may do more."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from hlsfuse.errors import InputError, Position
 
-_WITH_MACRO = ("-D", "-U")
-_WITH_PATH = ("-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-I")
+Flag = tuple[str, ...]  # an option, with its operand if it has one
+
+_WITH_MACRO, _WITH_FILE = ("-D", "-U"), ("-include", "-imacros")
+_WITH_PATH = ("-isystem", "-iquote", "-idirafter", *_WITH_FILE, "-I")
 _STANDARD = re.compile(r"--?std=(c|gnu)(\+\+(?:98|03|0x|11|1y|14|1z|17|2a|20)|89|90|99|9x|11|1x|17|18|2x)")
 _OLDER = {"98": 199711, "03": 199711, "0x": 201103, "11": 201103, "1y": 201402, "14": 201402}
 # They change no value, or ask for what hlsfuse does anyway.
@@ -18,26 +20,37 @@ _WITHOUT_EFFECT = re.compile(
 )
 
 
+def grouped(words: Sequence[str], located: Callable[[str], Path]) -> Iterator[Flag]:
+    """With absolute paths. A file for `-include` that is not at its path is sought as a header is."""
+    waiting = iter(words)
+    for word in waiting:
+        option = next((option for option in (*_WITH_MACRO, *_WITH_PATH) if word.startswith(option)), None)
+        if not option or word.startswith(f"{option}-"):
+            yield (word,)
+            continue
+        operand = word.removeprefix(option) or next(waiting, "")
+        is_path = option in _WITH_PATH and (option not in _WITH_FILE or located(operand).exists())
+        yield option, str(located(operand).absolute()) if is_path and operand else operand
+
+
 def checked(flags: Sequence[str], position: Position) -> tuple[str, ...]:
     """The flags that matter, each option and its operand as two words, with absolute paths."""
-    kept, waiting = list[str](), iter(flags)
-    for flag in waiting:
-        option = next((option for option in (*_WITH_MACRO, *_WITH_PATH) if flag.startswith(option)), None)
-        if option and not flag.startswith(f"{option}-"):
-            operand = flag.removeprefix(option) or next(waiting, "")
+    kept = list[str]()
+    for option, *operands in grouped(flags, Path):
+        if operands:
+            (operand,) = operands
             if option in _WITH_MACRO and not re.fullmatch(r"[A-Za-z_]\w*(\([\w ,.]*\))?(=.*)?", operand):
                 raise InputError(
                     f"cflags: `{option}{operand}` names no macro", position, "write -DNAME=VALUE"
                 )
             if not operand:
                 raise InputError(f"cflags: {option} needs a path", position, "add it after the flag")
-            is_path = option in _WITH_PATH and (option[:3] not in ("-in", "-im") or Path(operand).exists())
-            kept += [option, str(Path(operand).absolute()) if is_path else operand]
-        elif _STANDARD.fullmatch(flag):
-            kept.append(f"-{flag.lstrip('-')}")
-        elif not _WITHOUT_EFFECT.fullmatch(flag):
+            kept += [option, operand]
+        elif _STANDARD.fullmatch(option):
+            kept.append(f"-{option.lstrip('-')}")
+        elif not _WITHOUT_EFFECT.fullmatch(option):
             fix = f"remove it; {', '.join((*_WITH_MACRO, *_WITH_PATH))} and -std are read"
-            raise InputError(f"cflags: {flag} may change what the source means, or do more", position, fix)
+            raise InputError(f"cflags: {option} may change what the source means, or do more", position, fix)
     return tuple(kept)
 
 

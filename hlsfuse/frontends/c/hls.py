@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import takewhile
 
 from hlsfuse.frontends.c import streams
 from hlsfuse.frontends.c.arithmetic import (
@@ -19,7 +20,7 @@ from hlsfuse.frontends.c.expressions import scalar_type
 from hlsfuse.frontends.c.lowering import NO, YES, Lowering, Value
 from hlsfuse.frontends.c.nodes import Node
 from hlsfuse.frontends.c.places import Address, Channel, Place
-from hlsfuse.frontends.c.types import Scalar
+from hlsfuse.frontends.c.types import INT, Scalar
 from hlsfuse.ir.fixed import fixed_operation
 from hlsfuse.ir.program import Const, Expr
 from hlsfuse.ir.types import BOOL, I32, FixedType, IntType
@@ -33,7 +34,7 @@ def construct(lowering: Lowering, node: Node) -> Expr:
         return lowering.scalar(node.arguments[0], type)
     radix = node.arguments[1].constant if node.arguments[1].position.line else 0
     try:
-        return Const.of(int(text.name.strip('"'), int(radix or 0)), type.type)
+        return Const.of(int(text.name.strip('"'), -1 if radix is None else int(radix)), type.type)
     except ValueError:
         raise node.error(
             f"{text.name} is not read as a number", "write it as a literal with no quotes"
@@ -88,14 +89,24 @@ def _operator(lowering: Lowering, node: Node, symbol: str, left: Node, right: No
         assert high and low and not isinstance(high, Address) and not isinstance(low, Address)
         return Joined(high, low)
     if symbol in OPERATIONS:
-        a, b = (lowering.scalar(operand, scalar_type(operand)) for operand in (left, right))
+        values = lowering.lower(left), lowering.lower(right)  # both go by reference
+        a, b = _operand(lowering, values[0], left), _operand(lowering, values[1], right)
         return convert(builder, ap_operation(builder, OPERATIONS[symbol], a, b), scalar_type(node))
-    b, target = lowering.scalar(right, scalar_type(right)), lowering.lower(left)
-    a = convert(builder, lowering.loaded(target, left), scalar_type(left))
+    given, target = lowering.lower(right), lowering.lower(left)
+    b, a = _operand(lowering, given, right), _operand(lowering, target, left)
     if isinstance(a.type, FixedType) and not isinstance(b.type, FixedType | IntType):
         raise node.error("ap_fixed has no arithmetic with floats", "convert the float to an ap_fixed first")
     lowering.assign(target, ap_operation(builder, OPERATIONS[symbol[:-1]], a, b), node)
     return target
+
+
+def _operand(lowering: Lowering, value: Value, node: Node) -> Expr:
+    """An enum that names no type of its own is an `int`, if that holds its enumerators."""
+    type, enum = scalar_type(node), Node(node.cursor.type.get_canonical().get_declaration())
+    if enum.kind == "ENUM_DECL" and type.type == IntType(32, signed=False):
+        fits = all(each.cursor.enum_value <= I32.highest for each in enum.children)
+        type = INT if fits and ":" not in takewhile(lambda word: word != "{", enum.words) else type
+    return convert(lowering.builder, lowering.loaded(value, node), type)
 
 
 def _query(lowering: Lowering, name: str, value: Expr, result: Scalar) -> Expr:

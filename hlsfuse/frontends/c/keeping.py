@@ -13,6 +13,7 @@ from hlsfuse.frontends.c.lowering import Lowering
 from hlsfuse.frontends.c.nodes import Node
 from hlsfuse.frontends.c.places import OPEN
 from hlsfuse.frontends.c.sources import Sources, is_definition
+from hlsfuse.frontends.c.types import is_stub_file
 from hlsfuse.ir.callees import Excerpt
 from hlsfuse.ir.program import Program, Role
 from hlsfuse.ir.steps import Decision
@@ -76,7 +77,7 @@ class Retreat:
 def _is_a_mistake(sources: Sources, error: InputError, function: Node) -> bool:
     """Wrong code or a wrong pragma is for the user to correct."""
     if error.position is None or error.position.file not in map(str, (*sources.files, *sources.headers)):
-        return error.position is None or not error.position.file.startswith(sources.stubs)
+        return error.position is None or not is_stub_file(error.position.file)
     lines = sources.excerpts.source(error.position.file).text.encode("latin-1").splitlines()
     is_pragma = b"pragma" in b"".join(lines[error.position.line - 1 : error.position.line]).lower()
     return is_pragma or any(sources.has_error(name) for name in sources.excerpts.reach([function.name]))

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from hlsfuse.errors import InputError
-from hlsfuse.frontends.c import objects
+from hlsfuse.frontends.c.declarations import static
 from hlsfuse.frontends.c.libclang import ClangType, kind_of
 from hlsfuse.frontends.c.lowering import YES, Lowering, Value
 from hlsfuse.frontends.c.nodes import Node
 from hlsfuse.frontends.c.places import Place, Route, Storage, leaf_name
+from hlsfuse.frontends.c.references import bound
 from hlsfuse.frontends.c.sources import is_definition
 from hlsfuse.frontends.c.spelling import Speller, core
 from hlsfuse.frontends.c.types import (
@@ -22,6 +23,7 @@ from hlsfuse.frontends.c.types import (
     Stream,
     extents,
     innermost,
+    is_reference,
     read_type,
 )
 from hlsfuse.frontends.draft import Block
@@ -40,8 +42,7 @@ def call(lowering: Lowering, node: Node, callee: Node) -> Value:
     if len(node.arguments) != len(callee.arguments):
         raise site.refusal("it takes a variable number of arguments", "list them")
     for parameter, argument in zip(callee.arguments, node.arguments, strict=True):
-        is_default = argument.kind == "UNEXPOSED_EXPR" and not argument.position.line
-        site.argument(parameter, parameter.children[-1] if is_default else argument)
+        site.argument(parameter, argument.or_default_of(parameter))
     for variable in _globals(site):
         site.shared(variable)
     result = site.result()
@@ -114,13 +115,13 @@ class _Site:
         canonical, value = spelled.get_canonical(), lowering.lower(argument)
         pointee = canonical if isinstance(type, Array) else canonical.get_pointee()
         is_written = not (pointee.is_const_qualified() or core(spelled).is_const_qualified())
-        by_address = not (isinstance(type, Pointer) and type.is_reference)
+        by_address = not is_reference(type)
         if by_address:
             place = lowering.address(value, argument).place
             if place is None:
                 raise self.refusal(f"{name} is a null pointer", "pass an array")
         else:
-            place = objects.bound(lowering, name, target, value, argument)
+            place = bound(lowering, name, target, value, argument)
         rows, shape = extents(target), place.storage.shape
         leaves = [storage.content for storage, _ in _leaves(place.storage, place.type)]
         is_punned = isinstance(held := innermost(target), Scalar) and not (
@@ -139,7 +140,7 @@ class _Site:
 
     def shared(self, variable: Node) -> None:
         self._check(f"the global {variable.name}", variable.type)
-        place = objects.static(self.lowering, variable)
+        place = static(self.lowering, variable)
         operand = Operand("global", OWN + _qualified(variable), "", ())
         self._add(
             operand, variable.cursor.type, place if place.storage.shape else self._mirrored(place, True), True

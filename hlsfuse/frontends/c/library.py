@@ -1,19 +1,13 @@
 """The functions of the C library and of hls_math.h that a kernel may call."""
 
-from dataclasses import replace
-from functools import reduce
-
-from hlsfuse.frontends.c import objects
-from hlsfuse.frontends.c.arithmetic import Bits, concatenate, cooked, raw
+from hlsfuse.frontends.c import copying
+from hlsfuse.frontends.c.effects import may_change
 from hlsfuse.frontends.c.expressions import scalar_type
-from hlsfuse.frontends.c.loops import count_to
 from hlsfuse.frontends.c.lowering import Lowering, Value
 from hlsfuse.frontends.c.nodes import Node
-from hlsfuse.frontends.c.places import Address, Place
-from hlsfuse.frontends.c.types import Array, CType, Scalar, innermost, size_of
+from hlsfuse.frontends.c.types import Stream
 from hlsfuse.frontends.raising import as_condition
 from hlsfuse.frontends.views import index
-from hlsfuse.ir.affine import constraint
 from hlsfuse.ir.arithmetic import evaluate
 from hlsfuse.ir.fixed import fixed_operation
 from hlsfuse.ir.operations import EXACT_FLOAT, LIBRARY
@@ -29,33 +23,13 @@ _DERIVED = ("recip", "hypot", "ldexp", "lround", "lrint", "isnan", "isinf", "isf
 _MATH = {name: name for name in (*EXACT_FLOAT, *LIBRARY, *_DERIVED)} | _RENAMED
 _BIT_COUNTS = ("popcount", "clz", "ctz")
 _HEAP = ("malloc", "calloc", "realloc", "aligned_alloc", "alloca", "free")
-_OUTPUT = ("printf", "fprintf", "puts", "fflush", "print")
 
 
-def is_output(callee: Node) -> bool:
-    parent = callee.cursor.semantic_parent
-    return callee.is_stub and (
-        callee.name in _OUTPUT or (parent is not None and parent.spelling == "__output")
-    )
-
-
-def drop_output(lowering: Lowering, node: Node) -> Value:
-    for inner in node.walk():
-        is_step = inner.kind == "UNARY_OPERATOR" and inner.operator[-2:] in ("++", "--")
-        is_store = inner.kind == "COMPOUND_ASSIGNMENT_OPERATOR" or (
-            inner.kind == "BINARY_OPERATOR" and inner.operator == "="
-        )
-        is_call = inner.kind == "CALL_EXPR" and inner.target and not is_output(inner.target)
-        if is_step or is_store or (is_call and not (inner.target and _is_pure(inner.target))):
-            raise node.error(
-                "printing is left out, but what is printed here may change something", "move that out"
-            )
+def drop_output(lowering: Lowering, node: Node) -> None:
+    if may_change(node):
+        cause = "printing is left out, but what is printed here may change something"
+        raise node.error(cause, "move that out")
     lowering.note(node, "print", "hardware prints nothing, so the call is left out")
-    return Const(0, I32)
-
-
-def _is_pure(callee: Node) -> bool:
-    return callee.is_stub and (callee.kind != "CXX_METHOD" or bool(callee.cursor.is_const_method()))
 
 
 def call(lowering: Lowering, node: Node) -> Value:
@@ -68,7 +42,7 @@ def call(lowering: Lowering, node: Node) -> Value:
             builder.apply(name.rstrip("l"), lowering.scalar(arguments[0], scalar_type(arguments[0]))), I32
         )
     if name in ("memcpy", "memmove", "memset"):
-        return _on_bytes(lowering, node, name)
+        return copying.call(lowering, node, name)
     if name == "expect":
         return lowering.number(arguments[0])
     if name == "__assume_that":
@@ -83,8 +57,12 @@ def call(lowering: Lowering, node: Node) -> Value:
 
 def _assume(lowering: Lowering, node: Node) -> None:
     """An `assert` on the sizes bounds them, as it does in Vitis. Any other is left out."""
-    with lowering.builder.aside():
-        condition = as_condition(lowering.truth(node.arguments[0]))
+    test, condition = node.arguments[0], None
+    if may_change(test):
+        raise node.error("`assert` is left out, but what it tests may change something", "move that out")
+    if not any(isinstance(inner.type, Stream) for inner in test.walk()):
+        with lowering.builder.aside():
+            condition = as_condition(lowering.truth(test))
     is_certain = not lowering.builder.data_depth
     if not (condition and is_certain and lowering.builder.raiser.secure(condition)):
         lowering.note(node, "assert", "it is no condition on sizes alone, so it is left out")
@@ -137,101 +115,3 @@ def _scaled(lowering: Lowering, value: Expr, exponent: Expr) -> Expr:
             value = builder.apply("mul", value, builder.apply("bitcast", bits, type=F64))
         exponent = builder.apply("sub", exponent, part)
     return value
-
-
-def _on_bytes(lowering: Lowering, node: Node, name: str) -> Value:
-    """A loop over the largest rows or elements of which the size is a whole number."""
-    builder, memory, (first, second, third) = lowering.builder, lowering.memory, node.arguments
-    places = [lowering.pointee(lowering.lower(first), first)]
-    places += [lowering.pointee(lowering.lower(second), second)] if name != "memset" else []
-    size = builder.offset(lowering.number(third))
-    if len({size_of(innermost(place.type)) for place in places}) > 1:
-        _repack(lowering, node, places[0], places[1], size)
-        return Address(places[0])
-    known = builder.raiser.affine(size)
-    amounts = [known.constant, *(factor for _, factor in known.terms)] if known else []
-    if known and not known.terms:
-        places = [_spanning(lowering, place, known.constant) for place in places]
-    units = sorted(
-        (unit for place in places for unit in _units(place.type)), key=lambda unit: -(size_of(unit) or 0)
-    )
-    whole = [
-        unit for unit in units if (step := size_of(unit)) and not any(amount % step for amount in amounts)
-    ]
-    if not whole:
-        raise node.error(f"this {name} takes part of an element", "write it as a loop")
-    is_backward = name == "memmove" and _is_ahead(lowering, node, places[0], places[1])
-    whole = whole[-1:] if name == "memmove" else whole  # rows may overlap in part
-    unit = whole[0] if known else whole[-1]
-    step = size_of(unit) or 1
-    count = builder.raiser.typed(known // step, I64) if known else builder.apply("div", size, index(step))
-    starts = [memory.reinterpreted(place, unit) for place in places]
-    fill = lowering.number(second) if name == "memset" else None
-    if fill and not isinstance(fill, Const) and size_of(innermost(unit)) != 1:
-        raise node.error("memset with a value that varies is supported only on bytes", "write it as a loop")
-
-    def body(position: Expr) -> None:
-        if is_backward:
-            position = builder.apply("sub", builder.apply("sub", count, index(1)), position)
-        target, *source = (memory.moved(start, position) for start in starts)
-        if isinstance(fill, Const):
-            objects.clear(lowering, target, fill.bits & 0xFF)
-        else:
-            lowering.each_scalar(
-                [target, *source], lambda parts: lowering.assign(parts[0], fill or parts[1], node)
-            )
-
-    count_to(lowering, node, count, body)
-    return Address(places[0])
-
-
-def _is_ahead(lowering: Lowering, node: Node, target: Place, source: Place) -> bool:
-    """Whether a copy from the first element on could overwrite its own source."""
-    if target.storage is not source.storage:
-        return False
-    memory, raiser = lowering.memory, lowering.builder.raiser
-    ends = (memory.reinterpreted(place, innermost(place.type)) for place in (target, source))
-    gap = raiser.affine(memory.distance(*ends))
-    if not gap or not (raiser.proves(constraint(gap)) or raiser.proves(constraint(-gap))):
-        raise node.error("it is not known which way this memmove goes", "write it as a loop")
-    return not raiser.proves(constraint(-gap))
-
-
-def _repack(lowering: Lowering, node: Node, target: Place, source: Place, size: Expr) -> None:
-    """A copy between wide and narrow elements. The first narrow one is the lowest bits of a wide one."""
-    builder, memory, known = lowering.builder, lowering.memory, lowering.builder.raiser.affine(size)
-    ends = [memory.reinterpreted(place, innermost(place.type)) for place in (target, source)]
-    types = [end.type.type for end in ends if isinstance(end.type, Scalar)]
-    widths = [8 * (size_of(end.type) or 0) for end in ends]
-    narrow, wide = sorted(widths)
-    is_whole = known and not any(8 * n % wide for n in (known.constant, *dict(known.terms).values()))
-    if not known or not is_whole or [type.width for type in types] != widths:
-        raise node.error(f"this {node.name} takes part of an element", "pack the elements with shifts")
-
-    def body(position: Expr) -> None:
-        def elements(end: Place, width: int) -> list[Place]:
-            first = builder.apply("mul", position, index(wide // width))
-            return [memory.moved(end, builder.apply("add", first, index(k))) for k in range(wide // width)]
-
-        written, read = map(elements, ends, widths)
-        parts = [raw(builder, memory.load(part)) for part in read]
-        word = reduce(lambda low, high: concatenate(builder, high, low), parts)
-        for k, part in enumerate(written):
-            bits = lowering.loaded(Bits(word, Const(k * narrow, I32), widths[0]), node)
-            memory.store(part, cooked(builder, bits, types[0]))
-
-    count_to(lowering, node, builder.raiser.typed(known // (wide // 8), I64), body)
-
-
-def _spanning(lowering: Lowering, place: Place, size: int) -> Place:
-    """A span of more than one row is taken row by row."""
-    type: CType = innermost(place.type)
-    for extent in reversed(place.storage.shape[1:]):
-        is_part, type = type == place.type, Array(type, extent)
-        if is_part and size > (size_of(type) or size):
-            place = replace(lowering.memory.flattened(place), type=type)
-    return place
-
-
-def _units(type: CType) -> list[CType]:
-    return [type, *_units(type.element)] if isinstance(type, Array) else [type]

@@ -29,6 +29,7 @@ from hlsfuse.ir.affine import (
     junction,
     junction_parts,
 )
+from hlsfuse.ir.instances import iterating
 from hlsfuse.ir.intervals import constant_trips, interval, loop_interval
 from hlsfuse.ir.program import Directives, Expr, Holds, Loop, While
 from hlsfuse.ir.types import BOOL, I32, I64, IntType
@@ -128,6 +129,9 @@ class _Loop:
                     self._iterate(then_test=True)
         if trial.known.get(self.looping) == NO:
             builder.splice(trial)
+            if self.lowering.frame.directives[-1].pipeline:
+                reason = "its loop does not count, so its iterations are written out and not pipelined"
+                self.lowering.note(self.source.node, "pragma", reason)
         return trial.known.get(self.looping) == NO
 
     def as_while(self) -> None:
@@ -265,15 +269,12 @@ class _Loop:
 
     @contextmanager
     def _inside(self, space: Space) -> Iterator[None]:
-        ranges, facts = self.raiser.ranges, []
+        ranges = self.raiser.ranges
         for loop in space.headers:
             ranges[loop.variable] = loop_interval(loop, ranges)
-            ahead = Affine.of(loop.variable) - loop.lower
-            facts += [constraint(ahead), constraint(loop.upper - loop.lower - ahead - 1)]
-            facts.append(constraint(ahead % loop.step, "=="))
         self.builder.loops += space.headers
         try:
-            with self.raiser.given(junction("and", facts)):
+            with self.raiser.given(junction("and", map(iterating, space.headers))):
                 yield
         finally:
             del self.builder.loops[-len(space.headers) :]

@@ -26,6 +26,16 @@ if TYPE_CHECKING:
 Value = Expr | Place | Address | Bits | Joined | None
 Rule = Callable[["Lowering", Node], Value]
 
+
+@dataclass(frozen=True)
+class Rules:
+    """They call one another through the Lowering, as they could not import one another."""
+
+    by_kind: Mapping[str, Rule]
+    construct: Callable[[Lowering, Place, Node], object]
+    copy: Callable[[Lowering, Value, Value, Node, bool], None]
+
+
 YES, NO = Const(1, BOOL), Const(0, BOOL)
 
 _ON_THE_HEAP = "dynamic memory is not supported", "declare an array of the largest size that is needed"
@@ -66,7 +76,7 @@ class Frame:
     this: Place | None = None
     result: Place | None = None
     places: dict[int, Place] = field(default_factory=dict)  # by declaration
-    parts: dict[int, Value] = field(default_factory=dict)  # the bits that an `auto` variable stands for
+    aliases: dict[int, Value] = field(default_factory=dict)  # variables with no place, as `auto r = x[3]`
     names: dict[str, Place] = field(default_factory=dict)  # for pragmas
     scopes: list[Scope] = field(default_factory=list)
     directives: list[Directives] = field(default_factory=list)  # of the open loops
@@ -85,7 +95,7 @@ class Static:
 class Lowering:
     def __init__(
         self,
-        rules: Mapping[str, Rule],
+        rules: Rules,
         sources: Sources,
         findings: Findings,
         top: Node,
@@ -96,10 +106,9 @@ class Lowering:
         self.memory = Memory(self.builder)
         self.frames: list[Frame] = []
         self.arguments: dict[str, Storage] = {}
-        self.statics: dict[int, Static] = {}
+        self.statics: dict[int | str, Static] = {}
         self.transfers: list[Transfer] = []
         self.inlined = {top.position}  # of each function that is part of the kernel
-        self.constructed: Place | None = None
         self.label: str | None = None  # for the next loop
         self.suspects: dict[Node, list[Suspect]] = {}  # for each loop, see `wrapping.py`
         self.hints: dict[object, dict[object, bool]] = {}  # for each loop, see `loops.py`
@@ -127,15 +136,18 @@ class Lowering:
         self.notes[node.position] = Decision(action, (str(node.position),), False, reason)
 
     def lower(self, node: Node) -> Value:
-        if rule := self._rules.get(node.kind):
+        if rule := self._rules.by_kind.get(node.kind):
             return rule(self, node)
         what = node.kind.lower().replace("cxx_", "").replace("_", " ")
         raise node.error(*_REFUSED.get(node.kind, (f"this {what} is not supported", "write it in plainer C")))
 
     def construct(self, place: Place, call: Node) -> None:
-        """Run a constructor in place. Its rule finds the place in `constructed`."""
-        self.constructed = place
-        self.lower(call)
+        """Run a constructor in place."""
+        self._rules.construct(self, place, call)
+
+    def copy(self, target: Value, source: Value, node: Node, is_assignment: bool) -> None:
+        """With each `operator=` or copy constructor that the user wrote for the class or its members."""
+        self._rules.copy(self, target, source, node, is_assignment)
 
     # An expression as what its context needs.
 
@@ -147,6 +159,8 @@ class Lowering:
         return convert(self.builder, self.number(node), type)
 
     def truth(self, node: Node) -> Expr:
+        if node.bare.kind == "STRING_LITERAL":  # as in `assert(n > 0 && "why")`
+            return YES
         value = self.lower(node)
         if is_pointer(value):
             return YES if self.address(value, node).place else NO
@@ -163,6 +177,8 @@ class Lowering:
             case Place() | Address() | None:
                 if isinstance(node.type, Opaque):
                     raise node.error(f"{node.type.name} is not supported", node.type.fix)
+                if value is None:
+                    raise node.error("printing is left out, so this call has no value", "do not use it")
                 raise node.error("a number is needed here", "use pointers only to index arrays")
         return value
 

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 
 from hlsfuse.errors import InputError, Position
 from hlsfuse.frontends.c import libclang
 from hlsfuse.frontends.c.libclang import Cursor, kind_of
-from hlsfuse.frontends.c.types import CType, is_stub, read_type
+from hlsfuse.frontends.c.types import CType, is_bit_reference, is_stub, read_type
 
 _NOT_CODE = ("TYPE_REF", "TEMPLATE_REF", "NAMESPACE_REF", "OVERLOADED_DECL_REF")
 WRAPPERS = ("UNEXPOSED_EXPR", "PAREN_EXPR")  # Clang does not expose implicit conversions
+FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION")
+LOOPS = ("FOR_STMT", "CXX_FOR_RANGE_STMT", "WHILE_STMT", "DO_STMT")
 _SPARE_FRAMES = 60
+_LONG_TABLE_BYTES = 256
+
+
+def is_cpp(file: Path) -> bool:
+    return file.suffix != ".c"
 
 
 def _require_stack(frames: int) -> None:
@@ -41,8 +49,7 @@ class Node:
 
     @property
     def is_bit_reference(self) -> bool:
-        name = self.cursor.type.get_canonical().get_declaration().spelling
-        return name in ("ap_range_ref", "af_range_ref", "ap_bit_ref", "ap_concat_ref")
+        return is_bit_reference(self.cursor.type)
 
     @cached_property
     def is_const(self) -> bool:
@@ -70,7 +77,12 @@ class Node:
 
     @cached_property
     def is_stub(self) -> bool:
-        return is_stub(self.cursor)
+        """Clang places a built-in function where it is first used."""
+        return is_stub(self.cursor) or (self.kind == "FUNCTION_DECL" and self.name.startswith("__builtin_"))
+
+    @property
+    def is_cpp(self) -> bool:
+        return is_cpp(Path(self.cursor.translation_unit.spelling))
 
     @cached_property
     def is_static(self) -> bool:
@@ -84,7 +96,13 @@ class Node:
 
     @cached_property
     def constant(self) -> int | float | None:
-        return libclang.constant(self.cursor)
+        is_too_wide = kind_of(self.cursor.type.get_canonical()) in ("INT128", "UINT128")
+        return None if is_too_wide else libclang.constant(self.cursor)
+
+    @cached_property
+    def numbers(self) -> libclang.Numbers | None:
+        """Of braces that hold nothing else. A table may have millions, too many for a Node each."""
+        return libclang.listed_numbers(self.cursor) if self.kind == "INIT_LIST_EXPR" else None
 
     @cached_property
     def initializer(self) -> Node | None:
@@ -98,6 +116,10 @@ class Node:
     def arguments(self) -> list[Node]:
         """Of a call, or the parameters of a function."""
         return [Node(cursor) for cursor in self.cursor.get_arguments()]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [token.spelling for token in self.cursor.get_tokens()]
 
     @cached_property
     def tokens(self) -> list[tuple[int, str]]:
@@ -119,11 +141,21 @@ class Node:
         """Without parentheses and implicit conversions."""
         return self.children[0].bare if self.kind in WRAPPERS and len(self.children) == 1 else self
 
+    def or_default_of(self, parameter: Node) -> Node:
+        """An argument, or what the parameter's declaration gives for one that is left out."""
+        return parameter.children[-1] if self.kind == "UNEXPOSED_EXPR" and not self.position.line else self
+
+    @property
+    def is_long_table(self) -> bool:
+        is_long = self.kind == "INIT_LIST_EXPR" and self.cursor.type.get_size() > _LONG_TABLE_BYTES
+        return is_long and self.numbers is not None
+
     def walk(self) -> Iterator[Node]:
+        """It and all inside it, but the numbers of a long table."""
         waiting = [self]
         while waiting:
             yield (node := waiting.pop())
-            waiting += reversed(node.children)
+            waiting += () if node.is_long_table else reversed(node.children)
 
     def error(self, cause: str, fix: str) -> InputError:
         return InputError(cause, self.position, fix)

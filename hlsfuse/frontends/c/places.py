@@ -186,7 +186,8 @@ class Memory:
     def member(self, record: Place, name: str) -> Place:
         assert isinstance(record.type, Record) and isinstance(record.storage.content, dict)
         if name not in record.storage.content:
-            raise self.error(f"{record.storage.name} has no member {name}", "cast it only to its own class")
+            fix = "give each union or struct inside it a name, and cast it only to its own class"
+            raise self.error(f"{record.storage.name} has no member {name} of its own", fix)
         return Place(dict(record.type.fields)[name], record.storage.content[name], self.indices(record))
 
     def flattened(self, place: Place) -> Place:

@@ -7,15 +7,16 @@ from difflib import get_close_matches
 from typing import Literal
 
 from hlsfuse.errors import InputError
-from hlsfuse.frontends.c import calls, objects, packing
+from hlsfuse.frontends.c import calls, declarations, packing
 from hlsfuse.frontends.c.lowering import Frame, Lowering
 from hlsfuse.frontends.c.nodes import Node
 from hlsfuse.frontends.c.places import Address, Channel, Place, Route, leaf_name
 from hlsfuse.frontends.c.raising import between
 from hlsfuse.frontends.c.types import Array, CType, Pointer, Record, Scalar, Stream, extents, innermost
+from hlsfuse.frontends.parameters import check_names, scalar_value
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.intervals import Interval
-from hlsfuse.ir.program import Access, Buffer, Const, Interface, Role
+from hlsfuse.ir.program import Access, Buffer, Interface, Role
 from hlsfuse.ir.types import I32, IntType, Type
 
 Passing = Literal["value", "reference", "pointer", "stream"]
@@ -50,10 +51,7 @@ class Ports:
             frame.places[node.key] = frame.names[node.name] = self._argument(number, node)
         lowering.frames.pop()
         scalars = [leaf.buffer.name for leaf in self.leaves if leaf.buffer.role is Role.VALUE]
-        for name in sorted({*self.params, *self.ranges} - {*scalars}):
-            near = get_close_matches(name, scalars, n=1, cutoff=0)
-            fix = f"did you mean {near[0]}?" if near else "remove it; the kernel has no scalar argument"
-            raise self.top.error(f"the parameter {name} is not a scalar argument", fix)
+        check_names([*self.params, *self.ranges], scalars, self.top.position)
         if isinstance(calls.result_type(self.top), Pointer):
             raise self.top.error("the kernel returns a pointer", "return a value, or write to an argument")
         if result := calls.run(lowering, frame):
@@ -65,7 +63,7 @@ class Ports:
 
     def _argument(self, number: int, node: Node) -> Place:
         lowering, memory, name = self.lowering, self.lowering.memory, self.names[number]
-        type = objects.with_lengths(lowering, node.type, node.children)
+        type = declarations.with_lengths(lowering, node.type, node.children)
         if isinstance(type, Pointer) and type.is_reference:
             self.types.append(
                 ("stream" if isinstance(innermost(type.target), Stream) else "reference", type.target)
@@ -100,21 +98,10 @@ class Ports:
             if buffer.shape:
                 lowering.assign(places[0], places[1], node)
             else:
-                lowering.memory.store(places[0], self._value(buffer, node))
+                lowering.memory.store(places[0], scalar_value(buffer, self.params))
 
         lowering.each_scalar([copy, port], assign)
         return copy
-
-    def _value(self, port: Buffer, node: Node) -> Const | Access:
-        if port.name not in self.params:
-            return Access(port.name, (), port.type, port.position)
-        value = self.params[port.name]
-        if isinstance(port.type, IntType) and not (
-            value % 1 == 0 and port.type.lowest <= value <= port.type.highest
-        ):
-            fix = f"give a whole number from {port.type.lowest} to {port.type.highest}"
-            raise node.error(f"the parameter {port.name} cannot be {value}", fix)
-        return Const.of(value, port.type)
 
     def _port(self, number: int | None, name: str, type: CType, role: Role) -> Place:
         lowering, builder = self.lowering, self.lowering.builder

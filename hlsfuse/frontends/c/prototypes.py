@@ -10,9 +10,9 @@ from typing import get_args, get_type_hints
 from hlsfuse.frontends.c import keeping, packing
 from hlsfuse.frontends.c.excerpts import vacated
 from hlsfuse.frontends.c.layout import Split
+from hlsfuse.frontends.c.nodes import is_cpp
 from hlsfuse.frontends.c.ports import Leaf, Ports
 from hlsfuse.frontends.c.pragma_text import Pragma
-from hlsfuse.frontends.c.sources import is_cpp
 from hlsfuse.frontends.c.spelling import Speller
 from hlsfuse.frontends.c.types import Record, Stream, extents, innermost
 from hlsfuse.ir.program import Interface
@@ -48,8 +48,8 @@ def read_prototype(ports: Ports, splits: Mapping[str, Split]) -> Prototype:
         definitions=tuple(speller.definitions.values()),
         has_c_linkage=not is_cpp(home) or not cursor.mangled_name.startswith("_Z"),
         files=tuple(str(file.resolve()) for file in dict.fromkeys([home, *sources.files])),
-        defines=sources.defines,
-        include_dirs=tuple(str(Path(folder).resolve()) for folder in sources.folders),
+        defines=sources.options.defines,
+        include_dirs=tuple(str(Path(folder).resolve()) for folder in sources.options.include_dirs),
         vendor_headers=sources.has_vendor_headers,
         digest=sources.digest,
         cflags=sources.cflags,

@@ -1,6 +1,7 @@
 """Raises integer operations to affine form by C's rules, knowing the loops and conditions around them.
 
-`int` and `long` never overflow, as that is undefined. An IndexValue of `unsigned` or `unsigned long` may
+`int` and `long` are taken not to overflow, as that is undefined, unless counters plainly take them that far.
+An IndexValue of `unsigned` or `unsigned long` may
 wrap, which is harmless in sums and products; any other use needs a proof that it does not. One of any
 other type is made only with such a proof.
 """
@@ -20,6 +21,7 @@ from hlsfuse.ir.types import I32, I64, IntType, Type
 _NEVER_OVERFLOW = (I32, I64)
 _MODULAR = (IntType(32, signed=False), IntType(64, signed=False))
 _PRODUCT_RANGE = -(1 << 40), 1 << 40
+_MODEST = 1 << 24  # a greater range is that of a type, or of a loop whose end is still sought
 _ORDINARY_SIZE = 1024  # a wrap is assumed away only if it takes a size beyond this
 
 
@@ -135,8 +137,17 @@ class ScopedRaiser(Raiser):
     def _wrap(self, value: Affine, type: IntType) -> Expr | None:
         if type not in _NEVER_OVERFLOW and type not in _MODULAR:
             return super()._wrap(value, type)
+        if type == I32 and self._overflows(value):
+            return None
         raised = super()._wrap(value, I64)  # which also limits the expression's size
         return raised and self.typed(value, type)
+
+    def _overflows(self, value: Affine) -> bool:
+        """As `i * 1103515245` does: data, which wraps, and no index."""
+        ranges = [self.ranges[name] for name in value.variables]
+        if not ranges or any(max(-low, high) > _MODEST for low, high in ranges):
+            return False
+        return not self._is_within(value, I32.lowest, I32.highest)
 
     def _by_constant(self, name: str, a: Affine, k: int, width: int) -> Affine | None:
         value = super()._by_constant(name, a, k, width)

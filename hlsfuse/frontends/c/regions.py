@@ -6,8 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from hlsfuse.frontends.c.lowering import Lowering
-from hlsfuse.frontends.c.nodes import Node
-from hlsfuse.frontends.c.wrapping import LOOPS
+from hlsfuse.frontends.c.nodes import LOOPS, Node
 from hlsfuse.frontends.draft import Block, Nested
 from hlsfuse.ir.program import Body, Channel, Program, Region, Role, Statement
 from hlsfuse.ir.traversal import fresh_name, loads, statements, stores, with_bodies

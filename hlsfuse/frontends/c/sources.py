@@ -1,49 +1,25 @@
-"""Parses the user's files against the stub headers, and finds functions and globals in them."""
+"""The user's files, parsed: their errors, and the functions and globals in them."""
 
 import hashlib
-import os
 import re
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from difflib import get_close_matches
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clang import cindex
 
 from hlsfuse.errors import InputError, Position
+from hlsfuse.frontends import COptions
 from hlsfuse.frontends.c import libclang
-from hlsfuse.frontends.c.flags import checked, for_clang
-from hlsfuse.frontends.c.nodes import Node
-from hlsfuse.frontends.c.pragma_text import as_declarations, pragma_text
-from hlsfuse.frontends.c.types import STUBS
-from hlsfuse.ir.prototype import for_language
+from hlsfuse.frontends.c.flags import checked
+from hlsfuse.frontends.c.nodes import FUNCTIONS, Node
+from hlsfuse.frontends.c.parsing import parse_file, user_headers
+from hlsfuse.frontends.c.types import is_stub_file
 
 if TYPE_CHECKING:
     from hlsfuse.frontends.c.excerpts import Excerpts
 
-_KEEP_GOING = 0x200  # CXTranslationUnit_KeepGoing
-_STACK_BYTES = 512 << 20  # only the part that is used takes memory
-_FLAGS = [
-    "--target=x86_64-linux-gnu", "-nostdinc", "-w", "-ferror-limit=0", "-fno-builtin", "-D__SYNTHESIS__",
-    "-D_Pragma(text)=_Static_assert(1, text);", "-Wno-c++11-narrowing", "-Wno-register",
-]  # fmt: skip
-_ALIASES = {
-    "stdint.h": "cstdint inttypes.h cinttypes", "stddef.h": "cstddef", "limits.h": "climits",
-    "float.h": "cfloat", "math.h": "tgmath.h", "stdlib.h": "malloc.h alloca.h",
-    "string.h": "cstring memory.h", "stdio.h": "cstdio", "assert.h": "cassert", "stdbool.h": "cstdbool",
-    "algorithm": "utility", "iostream": "ostream iomanip fstream sstream", "ap_int.h": "ap_fixed.h",
-    "hls_math.h": "hls_half.h",
-}  # fmt: skip
-# These hold nothing that hardware can use, so only a test bench in the same file needs them.
-_EMPTY = """
-    unistd.h time.h ctime errno.h cerrno ctype.h cctype stdarg.h cstdarg signal.h fcntl.h sched.h getopt.h
-    strings.h omp.h pthread.h sys/time.h sys/stat.h sys/resource.h string vector map set list deque queue
-    random chrono memory numeric functional iterator stdexcept bitset thread tuple
-"""
 _IF_OWN = "write it in plain C++; if the header is your own, give its folder with -I or `include_dirs`"
 _VENDOR_LIBRARIES = {
     "hls_burst_maxi": ("hls::burst_maxi", "use a pointer with the mode m_axi, and loops that count"),
@@ -57,55 +33,29 @@ _VENDOR_LIBRARIES = {
     "ap_float": ("ap_float", "use float, double or ap_fixed"),
 }
 _SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE")
-_FUNCTIONS = ("FUNCTION_DECL", "FUNCTION_TEMPLATE", "CXX_METHOD", "CONSTRUCTOR", "CONVERSION_FUNCTION")
-
-
-def is_cpp(file: Path) -> bool:
-    return file.suffix != ".c"
-
-
-def is_library_header(name: str) -> bool:
-    aliases = " ".join(_ALIASES.values()).split()
-    return name in (*aliases, *_EMPTY.split()) or any(
-        (d / name).is_file() for d in (STUBS, STUBS / "portable")
-    )
 
 
 class Sources:
-    stubs = str(STUBS)
-
-    def __init__(
-        self,
-        files: Sequence[Path],
-        defines: Mapping[str, str],
-        folders: Sequence[Path],
-        cflags: Sequence[str] = (),
-    ) -> None:
-        self.cflags = checked(cflags, Position(str(files[0])))
-        self.files, self.defines, self.folders = files, defines, folders
+    def __init__(self, path: Path, options: COptions) -> None:
+        self.options, self.files = options, [path, *options.more_files]
+        self.cflags = checked(options.cflags, Position(str(path)))
         self.bench_words: set[str] = set()  # of the user's test bench
-        flags = [*_FLAGS, *(f"-D{name}={value}" for name, value in defines.items())]
-        # The stubs come first, so that a project's own copy of the vendor's headers is not read.
-        flags += [f"-I{folder}" for folder in (STUBS, STUBS / "portable", *folders)]
-        self._units = [
-            _parse(file, [*flags, *for_clang(for_language(self.cflags, is_cpp(file)))]) for file in files
-        ]
+        self._units = [parse_file(file, options, self.cflags) for file in self.files]
         self.declarations = [node for unit in self._units for node in _declarations(Node(unit.cursor))]
-        self.functions = [n for n in self.declarations if n.kind in _FUNCTIONS and n.cursor.is_definition()]
+        self.functions = [n for n in self.declarations if n.kind in FUNCTIONS and n.cursor.is_definition()]
         self._definitions: dict[int, Node | None] = {}
-        self._errors: dict[
-            int, InputError
-        ] = {}  # the first in each function, which matters only if it is used
+        # The first in each function, which matters only if it is used.
+        self._errors: dict[int, InputError] = {}
 
     def check(self) -> None:
         for unit in self._units:
             for diagnostic in unit.diagnostics:
-                if diagnostic.severity >= cindex.Diagnostic.Error:
+                if diagnostic.severity >= cindex.Diagnostic.Error and not _is_bodiless_stub(diagnostic):
                     self._file_error(diagnostic)
 
     @cached_property
     def headers(self) -> list[Path]:
-        return list(dict.fromkeys(header for unit in self._units for header in _headers(unit)))
+        return list(dict.fromkeys(header for unit in self._units for header in user_headers(unit)))
 
     @property
     def has_vendor_headers(self) -> bool:
@@ -132,7 +82,7 @@ class Sources:
         return {
             (each.source.name, each.location.line) if each.source else ("", number): each.include.name
             for number, each in enumerate(found)
-            if not each.include.name.startswith(self.stubs)
+            if not is_stub_file(each.include.name)
         }
 
     def file_scope(self, file: Path) -> list[Node]:
@@ -176,55 +126,9 @@ class Sources:
             )
         ]
 
-    def top(self, name: str | None) -> Node:
-        functions = list({n.symbol: n for n in self.functions if n.kind == "FUNCTION_DECL"}.values())
-        found = [n for n in functions if n.name == name] if name else self._likely(functions)
-        if len(found) == 1:
-            return self.definition(found[0]) or found[0]
-        position, names = Position(str(self.files[0])), sorted({n.name for n in found or functions})
-        if self._errors and not found:
-            raise next(iter(self._errors.values()))
-        if name and found:
-            raise found[1].error(f"{name} is overloaded", "give the top function a name of its own")
-        templates = [node for node in self.functions if node.kind == "FUNCTION_TEMPLATE"]
-        if not found and any(name in (None, node.name) for node in templates):
-            fix = "write a plain function that calls it with its template arguments"
-            raise InputError("a template cannot be the top function", position, fix)
-        if not names:
-            raise InputError("the file defines no function", position, "give the file that has the kernel")
-        if name:
-            near = get_close_matches(name, names, 1, cutoff=0)[0]
-            raise InputError(f"there is no function {name}", position, f"did you mean {near}?")
-        fix = f"name one with --top, or with `top` in the config: {', '.join(names)}"
-        raise InputError("it is not clear which function is the kernel", position, fix)
-
-    def _likely(self, functions: list[Node]) -> list[Node]:
-        """Narrow the candidates by each sign of a top function in turn, the surest first."""
-        candidates = [node for node in functions if node.name != "main"] or functions
-        if len(candidates) < 2:
-            return candidates
-        words = {
-            node: {text.lower().split()[text.upper().startswith("HLS ")] for text in _pragmas(node)}
-            for node in candidates
-        }
-        for marks in ({"top"}, {"scop"}):
-            candidates = [node for node in candidates if words[node] & marks] or candidates
-        if len(candidates) > 1:
-            callers = [function for function in self.functions if function.name != "main"]
-            called = {
-                name for function in callers for name in _named_functions(function) if name != function.name
-            }
-            candidates = [node for node in candidates if node.name not in called] or candidates
-        stems = {file.stem for file in self.files}
-        for sign in (
-            lambda node: "interface" in words[node],
-            lambda node: Path(node.position.file) in self.files,
-            lambda node: node.name in stems,
-            lambda node: not {"printf", "fprintf", "fopen", "rand"} & set(_named_functions(node)),
-            lambda node: node.cursor.linkage == cindex.LinkageKind.EXTERNAL,
-        ):
-            candidates = [node for node in candidates if sign(node)] or candidates
-        return candidates
+    @property
+    def first_error(self) -> InputError | None:
+        return next(iter(self._errors.values()), None)
 
     def _pattern(self, function: Node) -> int:
         template = libclang.template_of(function.cursor)
@@ -235,7 +139,7 @@ class Sources:
         """An error counts at once, unless it lies in a function that the kernel may not use."""
         # One inside a stub's template is the fault of the line that asked for it.
         places = [note.location for note in (diagnostic, *diagnostic.children) if note.location.file]
-        place = next((place for place in places if not place.file.name.startswith(str(STUBS))), None)
+        place = next((place for place in places if not is_stub_file(place.file.name)), None)
         position = Position(place.file.name, place.line) if place else Position(str(self.files[0]))
         if library := re.fullmatch(r"'(?:etc/)?((?:hls|ap)_\w+)\.h' file not found", diagnostic.spelling):
             what, fix = _VENDOR_LIBRARIES.get(library[1], ("this library of the vendor's", _IF_OWN))
@@ -253,42 +157,10 @@ class Sources:
         raise error
 
 
-def _parse(file: Path, flags: list[str]) -> Any:
-    language = ["-xc++", "-std=gnu++17"] if is_cpp(file) else ["-xc", "-std=gnu17"]
-    texts = dict.fromkeys(_EMPTY.split(), b"")
-    texts |= {name: f"#include <{stub}>".encode() for stub in _ALIASES for name in _ALIASES[stub].split()}
-    virtual = [(str(STUBS / name), text) for name, text in texts.items()]
-
-    def parse(changed: list[tuple[str, bytes]]) -> Any:
-        arguments = [os.fsencode(flag) for flag in (*language, *flags)]
-        try:
-            return _on_a_deep_stack(
-                cindex.Index.create().parse, str(file), arguments, virtual + changed, _KEEP_GOING
-            )
-        except cindex.TranslationUnitLoadError:
-            raise InputError("Clang cannot read the file", Position(str(file)), "check -D and -I") from None
-
-    def rewritten(paths: list[Path]) -> list[tuple[str, bytes]]:
-        return [(str(path), text) for path in paths if (text := as_declarations(path.read_bytes()))]
-
-    unit = parse(own := rewritten([file]))
-    return parse(own + more) if (more := rewritten(_headers(unit))) else unit
-
-
-def _on_a_deep_stack(call: Callable[..., Any], *arguments: object) -> Any:
-    """Clang recurses into a long sum, and the 8 MiB of its own thread would end in a crash."""
-    os.environ["LIBCLANG_NOTHREADS"] = "1"
-    usual = threading.stack_size(_STACK_BYTES)
-    try:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(call, *arguments).result()
-    finally:
-        threading.stack_size(usual)
-
-
-def _headers(unit: Any) -> list[Path]:
-    names = dict.fromkeys(inclusion.include.name for inclusion in unit.get_includes())
-    return [Path(name) for name in names if not name.startswith(str(STUBS))]
+def _is_bodiless_stub(diagnostic: Any) -> bool:
+    """Clang wants a body for a template that gets a type with no name, as in `enum { N = 3 }; x < N`."""
+    file = diagnostic.location.file
+    return bool(file and is_stub_file(file.name) and "is used but not defined" in diagnostic.spelling)
 
 
 def _declarations(scope: Node) -> Iterator[Node]:
@@ -301,14 +173,3 @@ def is_definition(node: Node) -> bool:
     """C's tentative `int x;` is a definition too."""
     is_tentative = node.kind == "VAR_DECL" and node.cursor.storage_class != cindex.StorageClass.EXTERN
     return bool(node.cursor.is_definition() or is_tentative)
-
-
-def _pragmas(function: Node) -> list[str]:
-    return [text for node in function.walk() if (text := pragma_text(node)) and re.match(r"\w+", text)]
-
-
-def _named_functions(function: Node) -> Iterator[str]:
-    """By the tokens, as a call in a template names no function until it is instantiated."""
-    tokens = [token.spelling for token in function.cursor.get_tokens()]
-    yield from (name for name, following in pairwise(tokens) if following in "(<")
-    yield from (node.name for node in function.walk() if node.kind == "CALL_EXPR")

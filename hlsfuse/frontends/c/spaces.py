@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from hlsfuse.frontends.c import wrapping
 from hlsfuse.frontends.c.counting import NoClosedForm
 from hlsfuse.frontends.c.lowering import Lowering
-from hlsfuse.frontends.c.nodes import Node
+from hlsfuse.frontends.c.nodes import LOOPS, Node
 from hlsfuse.frontends.c.variables import Variable
 from hlsfuse.ir.affine import TRUE, Affine, Condition, constraint, extremum, junction
 from hlsfuse.ir.program import Loop
@@ -68,7 +68,7 @@ def wrapped(lowering: Lowering, node: Node, space: Space) -> Iterator[Space]:
     """The same iterations, with each guess at a counter that wraps."""
     loop = space.headers[-1]
     if node not in lowering.suspects:
-        lowering.suspects[node] = wrapping.suspects(node) if node.kind in wrapping.LOOPS else []
+        lowering.suspects[node] = wrapping.suspects(node) if node.kind in LOOPS else []
     for wrap in (w for suspect in lowering.suspects[node] for w in wrapping.guesses(lowering, suspect)):
         size = wrap.period.as_variable
         if wrap.is_round:

@@ -120,6 +120,7 @@ class Speller:
                 base = "" if base.endswith("int") and keyword == "enum" else f" : {base}"
             else:
                 members, base = [self._field(field) for field in type.get_fields()], ""
+                head = f"{keyword} {_attributes(type)}".join(head.rsplit(f"{keyword} ", 1))
             text = "\n".join([f"{head}{base} {{", *(f"    {member}" for member in members), "};"])
             if name == full and not self._is_cpp:
                 text = f"typedef {text[:-1]} {name};"
@@ -156,6 +157,23 @@ class Speller:
     def _field(self, field: ClangType) -> str:
         lengths = "".join(f"[{length}]" for length in extents(read_type(field.type)))
         return f"{self.element(core(field.type))} {field.spelling}{lengths};"
+
+
+def _attributes(record: ClangType) -> str:
+    """Those that lay a copy of a struct out as the user's is, however that was asked for."""
+    fields = [(field.get_field_offsetof() // 8, field.type.get_canonical()) for field in record.get_fields()]
+    is_union = kind_of(record.get_declaration()) == "UNION_DECL"
+    for is_packed in (False, True):
+        end, natural, fits = 0, 1, True
+        for offset, type in fields:
+            align = 1 if is_packed else type.get_align()
+            fits &= offset == (0 if is_union else end + -end % align)
+            end, natural = max(end, offset + type.get_size()), max(natural, align)
+        if fits and (align := record.get_align()) >= natural:
+            words = ["packed"] * is_packed + [f"aligned({align})"] * (align > natural)
+            return f"__attribute__(({', '.join(words)})) " if words else ""
+    cause = f"the fields of {record.spelling} are aligned in a way that the design's prototype cannot keep"
+    raise Node(record.get_declaration()).error(cause, "pack or align the whole struct, and pad it by fields")
 
 
 def _as_written(template: str, arguments: list[str]) -> str:

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 
 from hlsfuse.errors import InputError
 from hlsfuse.frontends.c.lowering import Lowering, Static
-from hlsfuse.frontends.c.nodes import Node
+from hlsfuse.frontends.c.nodes import FUNCTIONS, Node
 from hlsfuse.frontends.c.types import Scalar, innermost
 from hlsfuse.ir.dataflow import Dataflow
 from hlsfuse.ir.instances import Touch
@@ -66,7 +66,7 @@ def check_shared(lowering: Lowering, program: Program) -> None:
 
 
 def _is_in_function(variable: Node) -> bool:
-    return variable.cursor.semantic_parent.kind.name in ("FUNCTION_DECL", "CXX_METHOD")
+    return variable.cursor.semantic_parent.kind.name in FUNCTIONS
 
 
 def with_state(lowering: Lowering, program: Program) -> Program:

@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from functools import partial, reduce
 
-from hlsfuse.frontends.c import objects, pragmas, regions
+from hlsfuse.frontends.c import pragmas, regions
+from hlsfuse.frontends.c.declarations import declare
 from hlsfuse.frontends.c.expressions import scalar_type
 from hlsfuse.frontends.c.loops import Repetition, count_to, repeat
 from hlsfuse.frontends.c.lowering import NO, YES, Lowering, Rule, Scope
 from hlsfuse.frontends.c.nodes import Node
 from hlsfuse.frontends.c.places import Address, Place
 from hlsfuse.frontends.c.pragma_text import read_pragma
-from hlsfuse.frontends.c.types import Array, Pointer
+from hlsfuse.frontends.c.references import bound
+from hlsfuse.frontends.c.types import TRUTH, Array, is_reference
 from hlsfuse.frontends.views import index
 from hlsfuse.ir.program import Expr
 from hlsfuse.ir.types import BOOL
 
 _JUMPS = ("RETURN_STMT", "BREAK_STMT", "CONTINUE_STMT")
+_DECLARED_IN_TEST = "a declaration in the test of a loop is not supported", "put it before the loop"
 _CASES = ("CASE_STMT", "DEFAULT_STMT")
 
 
@@ -64,15 +67,20 @@ def _body(lowering: Lowering, statement: Node) -> None:
 def _arms(node: Node) -> tuple[list[Node], Node, Node, list[Node]]:
     """What an `if` does first, its test, its first arm and its second."""
     children, start = node.children, 0
-    if len(children) > 2 and (not children[0].is_expression or _ends_with_semicolon(node, children[0])):
+    if len(children) > 2 and not _is_test(node, children[0]):
         start = 2 if children[1].kind == "VAR_DECL" or not children[1].is_expression else 1
     return children[:start], children[start], children[start + 1], children[start + 2 :]
 
 
-def _ends_with_semicolon(statement: Node, part: Node) -> bool:
-    end = part.cursor.extent.end.offset
+def _is_test(statement: Node, first: Node) -> bool:
+    """And not what C++17 lets an `if` do before its test."""
+    if not first.is_expression or not statement.is_cpp:
+        return first.is_expression
+    if first.type != TRUTH:
+        return False
+    end = first.cursor.extent.end.offset
     is_written_out = bool(statement.tokens) and statement.tokens[0][1] == "if"
-    return is_written_out and next((text for offset, text in statement.tokens if offset >= end), "") == ";"
+    return not is_written_out or next((text for offset, text in statement.tokens if offset >= end), "") != ";"
 
 
 def _if(lowering: Lowering, node: Node, rest: Sequence[Node] = ()) -> None:
@@ -128,8 +136,8 @@ def _jump(lowering: Lowering, node: Node) -> None:
     frame, builder = lowering.frame, lowering.builder
     if node.children:
         value, result = lowering.lower(node.children[0]), frame.result
-        if result and isinstance(result.type, Pointer) and result.type.is_reference:
-            value = Address(objects.bound(lowering, "t", result.type.target, value, node.children[0]))
+        if result and is_reference(result.type):
+            value = Address(bound(lowering, "t", result.type.target, value, node.children[0]))
         if result:
             lowering.assign(result, value, node)
     for scope in reversed(frame.scopes):
@@ -145,8 +153,10 @@ def _jump(lowering: Lowering, node: Node) -> None:
 def _declarations(lowering: Lowering, node: Node) -> None:
     for declaration in node.children:
         if declaration.kind == "VAR_DECL":
-            objects.declare(lowering, declaration)
+            declare(lowering, declaration)
             pragmas.on_declaration(lowering, declaration.name)
+        elif declaration.kind == "UNEXPOSED_DECL" and declaration.name.startswith("["):
+            raise declaration.error("a structured binding is not supported", "name the struct and its fields")
         elif pragma := read_pragma(declaration):
             pragmas.apply(lowering, pragma)
 
@@ -197,14 +207,17 @@ def _loop(lowering: Lowering, node: Node, test: Node | None, step: Node | None, 
 def _for(lowering: Lowering, node: Node) -> None:
     *parts, body = node.children
     slots: list[Node | None] = [*parts]
+    if any(part.kind == "VAR_DECL" for part in parts):
+        raise node.error(*_DECLARED_IN_TEST)
     if len(parts) != 3:  # Clang lists only the parts that are there
         depth, semicolons = 0, []
         for offset, text in node.tokens:
             depth += (text in "({") - (text in ")}")
             semicolons += [offset] * (text == ";" and depth == 1)
-        if len(parts) > 3 or node.tokens[0][1] != "for" or len(semicolons) != 2:
-            raise node.error("the head of this loop cannot be taken apart", "write all three of its parts")
         found = {sum(part.offset > semicolon for semicolon in semicolons): part for part in parts}
+        is_written_out = len(semicolons) == 2 and node.tokens[0] == (node.offset, "for")
+        if not is_written_out or len(found) < len(parts):
+            raise node.error("the head of this loop cannot be taken apart", "write all three of its parts")
         slots = [found.get(slot) for slot in range(3)]
     start, test, step = slots
     if start:
@@ -220,13 +233,13 @@ def _range_for(lowering: Lowering, node: Node) -> None:
         raise node.error("this loop is supported only over an array", "count with an index")
     assert isinstance(array, Place) and isinstance(array.type, Array) and array.type.extent
 
+    # Clang initialises the variable from a hidden pointer, with all the conversions that it needs.
+    names = (inner.target for inner in variable.walk() if inner.kind == "DECL_REF_EXPR")
+    pointer = next(name for name in names if name and name.name.startswith("__begin"))
+
     def run(position: Expr) -> None:
-        item = lowering.memory.element(array, position)
-        if not isinstance(variable.type, Pointer) or not variable.type.is_reference:
-            copy = lowering.memory.local(variable.name, variable.type)
-            lowering.assign(copy, item, variable)
-            item = copy
-        lowering.frame.places[variable.key] = item
+        lowering.frame.aliases[pointer.key] = Address(lowering.memory.element(array, position))
+        declare(lowering, variable)
         _body(lowering, body)
 
     extent = array.type.extent
@@ -240,7 +253,7 @@ def _do(lowering: Lowering, node: Node) -> None:
 
 def _while(lowering: Lowering, node: Node) -> None:
     if len(node.children) > 2:
-        raise node.error("a declaration in the head of a loop is not supported", "put it before the loop")
+        raise node.error(*_DECLARED_IN_TEST)
     _loop(lowering, node, node.children[0], None, node.children[1])
 
 
@@ -249,7 +262,7 @@ RULES: dict[str, Rule] = {
     "COMPOUND_STMT": _block,
     **dict.fromkeys(_JUMPS, _jump),
     "DECL_STMT": _declarations,
-    "VAR_DECL": objects.declare,
+    "VAR_DECL": declare,
     "LABEL_STMT": _label,
     "IF_STMT": _if,
     "SWITCH_STMT": _switch,

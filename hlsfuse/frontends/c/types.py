@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeGuard
 
 from hlsfuse.frontends.c import libclang
 from hlsfuse.frontends.c.libclang import ClangType, Cursor, kind_of
 from hlsfuse.ir.program import Expr
-from hlsfuse.ir.types import BOOL, F32, F64, I32, I64, FixedType, IntType, Overflow, Rounding, Type
+from hlsfuse.ir.types import BOOL, F32, F64, I32, FixedType, IntType, Overflow, Rounding, Type
 
 STUBS = Path(__file__).with_name("include")
 
@@ -42,6 +42,10 @@ class Record:
     declaration: Cursor = field(compare=False)
     bases: tuple[Record, ...] = ()  # their fields lead its own
 
+    @property
+    def is_complex(self) -> bool:
+        return self.name.startswith("std::complex<")
+
     def is_a(self, other: CType) -> bool:
         return self == other or any(base.is_a(other) for base in self.bases)
 
@@ -62,7 +66,7 @@ class Opaque:
 
 CType = Scalar | Array | Pointer | Record | Stream | Opaque
 
-TRUTH, INT, LONG = Scalar(BOOL, "bool"), Scalar(I32), Scalar(I64)
+TRUTH, INT = Scalar(BOOL, "bool"), Scalar(I32)
 FUNCTION = Opaque("a function pointer", "call the function by its name, or choose between calls with an `if`")
 
 _SIGNED = {"CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG", "INT128", "WCHAR"}
@@ -105,7 +109,7 @@ def _record(type: ClangType, enclosing: tuple[str, ...]) -> CType:
         return known
     if name in enclosing:
         return Opaque(name, "link the elements by their indices in an array, and not by pointers")
-    members = list((libclang.template_of(declaration) or declaration).get_children())
+    members = libclang.members_of(declaration)
     parents = [read_type(m.type, (*enclosing, name)) for m in members if kind_of(m) == "CXX_BASE_SPECIFIER"]
     bases = tuple(parent for parent in parents if isinstance(parent, Record))
     if len(bases) < len(parents):  # libclang does not show one that depends on a template's parameter
@@ -127,7 +131,7 @@ def _record(type: ClangType, enclosing: tuple[str, ...]) -> CType:
     widths = {member.type.width if isinstance(member, Scalar) else None for _, member in typed}
     if is_union and (len(widths) != 1 or None in widths):
         return Opaque(name, "give a union only scalars of one width, or take it apart with shifts")
-    has_constructors = any(kind_of(m) == "CONSTRUCTOR" and not m.is_default_method() for m in members)
+    has_constructors = any(libclang.is_constructor(m) and not m.is_default_method() for m in members)
     return Record(name, typed, is_union, has_constructors, declaration, bases)
 
 
@@ -153,7 +157,22 @@ def _from_stub(declaration: Cursor, type: ClangType) -> CType | None:
 
 def is_stub(declaration: Cursor) -> bool:
     file = declaration.location.file
-    return file is None or file.name.startswith(str(STUBS))
+    return file is None or is_stub_file(file.name)
+
+
+def is_stub_file(name: str) -> bool:
+    return name.startswith(str(STUBS))
+
+
+def is_bit_reference(type: ClangType) -> bool:
+    """As `x[3]` and `x.range(7, 0)` have it: a copy of one still stands for the bits of `x`."""
+    type = type.get_canonical()
+    name = (type.get_pointee() if kind_of(type) in REFERENCES else type).get_declaration().spelling
+    return name in ("ap_range_ref", "af_range_ref", "ap_bit_ref", "ap_concat_ref")
+
+
+def is_reference(type: CType) -> TypeGuard[Pointer]:
+    return isinstance(type, Pointer) and type.is_reference
 
 
 def are_related(a: CType, b: CType) -> bool:

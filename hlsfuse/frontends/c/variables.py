@@ -87,6 +87,8 @@ class VariableBuilder(Builder):
     def offset(self, value: Expr) -> Expr:
         """An integer as an I64 index."""
         unwrapped = self.raiser.unwrapped(value)
+        if unwrapped and unwrapped.terms and value.type.width == 32 and unwrapped.constant >= 3 << 30:
+            unwrapped -= 1 << 32  # `a[i + step]`, with an unsigned step of -1
         return self.raiser.typed(unwrapped, I64) if unwrapped else self.convert(value, I64)
 
     def truth(self, value: Expr) -> Expr:
@@ -127,9 +129,11 @@ class VariableBuilder(Builder):
                 self.known.pop(variable, None)
                 for trial in trials:
                     self.store_known(trial, [variable])
-        header: If | Branch = Branch(condition, frozenset([*self._temporaries][age:]))
+        header: If | Branch
         if test and not (is_value and all(isinstance(node, Assign) for t in trials for node in t.block)):
             header = If(test, (), (), self.position)
+        else:
+            header = self._branch_on_data(condition, age)
         self._block.append(Nested(header, [trial.block for trial in trials]))
 
     def choose(

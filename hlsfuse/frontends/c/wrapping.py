@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hlsfuse.frontends.c.lowering import Lowering
-from hlsfuse.frontends.c.nodes import WRAPPERS, Node
+from hlsfuse.frontends.c.nodes import LOOPS, WRAPPERS, Node
 from hlsfuse.frontends.c.types import Pointer
 from hlsfuse.frontends.c.variables import Variable
 from hlsfuse.ir.affine import Affine, choice, constraint, junction
 from hlsfuse.ir.program import Access, Const
 from hlsfuse.ir.types import IntType
-
-LOOPS = ("FOR_STMT", "CXX_FOR_RANGE_STMT", "WHILE_STMT", "DO_STMT")
 
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 

@@ -1,6 +1,7 @@
 """Runs a C or C++ source on this machine, beside the program that the frontend reads from it."""
 
 import ctypes
+import re
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from hlsfuse.backends.cpp.adapters import adapter
 from hlsfuse.backends.cpp.host import ap_headers, vendor_flags
 from hlsfuse.frontends import COptions, read_kernel
+from hlsfuse.frontends.c import Sources, read_c
 from hlsfuse.ir.program import Role
 from hlsfuse.ir.sizes import sample_sizes
 from hlsfuse.ir.types import FloatType
@@ -27,23 +29,41 @@ def read(folder, text, suffix=".c", top=None, params=None, **options):
 
 
 class Host:
-    """Some functions of one source, built once."""
+    """Some functions of one source, parsed once and built once."""
 
-    def __init__(self, folder, text, suffix=".c", tops=(None,), **options):
-        self.programs = {top: read(folder, text, suffix, top, **options).program for top in tops}
+    def __init__(self, folder, text, suffix=".c", tops=(None,), params=None, shapes=None):
+        """`shapes` holds those of the pointers of each top function."""
+        (path := folder / f"kernel{suffix}").write_text(text)
+        sources, self.programs = Sources(path, COptions()), {}
+        for top in tops:
+            sources.options = COptions(shapes=(shapes or {}).get(top, {}))
+            self.programs[top] = read_c(sources, top, params or {}).program
+            verify(self.programs[top])
         is_cpp, flags = suffix != ".c", []
         if (program := self.programs[tops[0]]).prototype.vendor_headers:
             flags = vendor_flags(program) if ap_headers() else pytest.skip("needs AMD's open headers")
         adapters = [
             'extern "C" ' * is_cpp
-            + adapter(p, f"run_{top}", "::".join([*p.prototype.namespaces, p.name]), is_cpp)
-            for top, p in self.programs.items()
+            + adapter(p, f"run_{p.name}", "::".join([*p.prototype.namespaces, p.name]), is_cpp)
+            for p in self.programs.values()
         ]
         source = "\n".join([f'#include "kernel{suffix}"', *adapters])
         language = ["-x", "c++", "-std=gnu++17"] if is_cpp else ["-x", "c"]
         command = ["c++", *language, *_FLAGS, *flags, "-I.", "-", "-o", "kernel.so"]
         subprocess.run(command, input=source, text=True, cwd=folder, check=True)
         self._library = ctypes.CDLL(str(folder / "kernel.so"))
+
+    @staticmethod
+    def of_cases(folder, head, cases, suffix=".c", shapes=None):
+        """Each case is a source with a function `f`, and goes by its name."""
+        tops = {name: f"case{number}" for number, name in enumerate(cases)}
+        texts = [re.sub(r"\bf\(", f"{top}(", cases[name]) for name, top in tops.items()]
+        if suffix != ".c":
+            texts = [f"namespace in{number} {{\n{text}\n}}" for number, text in enumerate(texts)]
+        shapes = {tops[name]: own for name, own in (shapes or {}).items()}
+        host = Host(folder, "\n".join([head, *texts]), suffix, [*tops.values()], shapes=shapes)
+        host.programs = {name: host.programs[top] for name, top in tops.items()}
+        return host
 
     def check(self, top=None, seeds=range(4), calls=1, **given):
         """The program gives the source's values. `given` holds the values of some ports.
@@ -57,11 +77,11 @@ class Host:
                 port = program.buffer[name]
                 values = values if isinstance(values, list) else [values]
                 inputs[name] = [port.type.encode(values[k % len(values)]) for k in range(port.size)]
-            found, expected = run(program, inputs, calls), self._run(top, program, inputs, calls)
+            found, expected = run(program, inputs, calls), self._run(program, inputs, calls)
             assert {name: found[name] for name in expected} == expected
         return self.programs[top]
 
-    def _run(self, top, program, inputs, calls):
+    def _run(self, program, inputs, calls):
         memories = []
         for port in program.ports:
             held = getattr(port.type, "raw", port.type)
@@ -72,7 +92,9 @@ class Host:
             )
             memories.append(ctypes.create_string_buffer(data))
         for _ in range(calls):
-            self._library[f"run_{top}"]((ctypes.c_void_p * len(memories))(*map(ctypes.addressof, memories)))
+            self._library[f"run_{program.name}"](
+                (ctypes.c_void_p * len(memories))(*map(ctypes.addressof, memories))
+            )
         return {
             port.name: _bits(port, memory.raw) for port, memory in zip(program.ports, memories, strict=True)
         }

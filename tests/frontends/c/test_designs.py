@@ -22,7 +22,7 @@ SMALL = {"HEIGHT": "9", "WIDTH": "10", "N": "5", "SAMPLES": "12"}
 DECLARATIONS = """#include <stdint.h>
 namespace dsp {
 enum class Mode : char { plain, twice };
-struct Point { int16_t x; float weight[2]; };
+struct alignas(16) Point { int16_t x; float weight[2]; };
 Point shift(const Point *in, Point (&out)[3], int w, long long *rows, Mode &mode, char &sign, Point by);
 }
 """
@@ -75,7 +75,7 @@ def test_a_design_links_in_place_of_the_cpp_kernel(tmp_path):
 
 
 def test_plain_c_keeps_the_prototype_too(tmp_path):
-    types = "typedef struct { int a, b; } pair; enum side { LEFT, RIGHT };\n"
+    types = "typedef struct __attribute__((packed)) { char a; int b; } pair; enum side { LEFT, RIGHT };\n"
     head = "int pick(const pair *p, enum side s)"
     design = compile_kernel(read(tmp_path, f"{types}{head} {{ return s == LEFT ? p->a : p->b; }}"))
     (tmp_path / "design.c").write_text(emit_c(design))
@@ -96,17 +96,6 @@ def test_the_reference_is_the_users_own_source(tmp_path):
     assert "FAIL: 16 mismatches" in simulate(compile_kernel(read(tmp_path, text)), folder)
 
 
-@pytest.mark.skipif(not ap_headers(), reason="needs AMD's open headers")
-def test_streams_stay_streams(tmp_path):
-    text = """#include <ap_int.h>\n#include <hls_stream.h>
-    void pairs(hls::stream<ap_uint<8>> &in, ap_int<16> bias, hls::stream<short> &out) {
-        in.read();
-        for (int i = 0; i < 6; i++) { ap_uint<8> a = in.read(), b = in.read();
-        out.write((a - b) / 2 + bias); } }"""
-    (folder := tmp_path / "simulation").mkdir()
-    assert "PASS" in simulate(compile_kernel(read(tmp_path, text, ".cpp")), folder)
-
-
 @pytest.mark.parametrize("name", ["sobel", "harris", "unsharp", "2mm", "atax", "fir", "compute_at", "matmul"])
 def test_the_vitis_cpp_of_an_example_reads_back_with_the_same_values(tmp_path, name):
     design = example(name)
@@ -118,12 +107,13 @@ def test_the_vitis_cpp_of_an_example_reads_back_with_the_same_values(tmp_path, n
 
 
 @pytest.mark.skipif(not ap_headers(), reason="needs AMD's open headers")
-def test_a_design_keeps_axi_streams_state_and_sizes_that_vary(tmp_path):
+def test_a_design_keeps_streams_state_and_sizes_that_vary(tmp_path):
     text = """#include <ap_axi_sdata.h>
     typedef ap_axiu<8, 1, 0, 0> Pixel;
     template <class T> struct Summary { T mean; ap_fixed<9, 7> low; };
     int frames = 2;
-    void video(hls::stream<Pixel> &in, hls::stream<Pixel> &out, hls::stream<Summary<float>> &sums, int cols) {
+    void video(hls::stream<Pixel> &in, hls::stream<Pixel> &out, hls::stream<Summary<float>> &sums, int cols,
+        hls::stream<ap_uint<8>> &pairs, ap_int<16> bias, hls::stream<short> &means) {
     #pragma HLS interface axis port=in
     #pragma HLS interface axis port=out
     #pragma HLS interface ap_ctrl_none port=return
@@ -135,6 +125,9 @@ def test_a_design_keeps_axi_streams_state_and_sizes_that_vary(tmp_path):
             out << q;
         }
         sums.write({line[0].data / 4.0f, -frames++ / 4.0});
+        pairs.read();
+        for (int i = 0; i < 2; i++) { ap_uint<8> a = pairs.read(), b = pairs.read();
+            means << (a - b) / 2 + bias; }
     }"""
     design = compile_kernel(read(tmp_path, text, ".cpp", ranges={"cols": (1, 6)}))
     assert design.program.control == "ap_ctrl_none" and design.program.local_bits <= 6 * 8

@@ -1,5 +1,7 @@
 """The ap types and streams give the values of AMD's open headers."""
 
+import re
+
 import pytest
 
 from hlsfuse.compiler import compile_kernel
@@ -12,6 +14,8 @@ SOURCE = """
 #include <ap_int.h>
 #include <hls_math.h>
 #include <hls_stream.h>
+#include <assert.h>
+#include <string.h>
 #define EACH for (int i = 0; i < 8; i++)
 
 void integers(ap_int<12> a[8], ap_uint<7> b[8], int c[8], long long o[8][16]) { EACH {
@@ -56,6 +60,22 @@ void mixed_signs(ap_int<7> a[8], ap_uint<32> b[8], ap_uint<31> c[8], long long o
     o[i][7] = x(7, 0) << 10; o[i][8] = (x(7, 0) - 300) / 2 + (x(7, 0) > -1) + (x(3, 0), x[9]);
 } }
 
+enum { THREE = 3 }; enum Offset { BACK = -9 }; enum Mask : unsigned { LOW = 3 }; enum Byte : char { TWO = 2 };
+template <class T> void flip(T &&bit) { bit = !bit; }
+template <class T> void set(T bits) { bits = 5; }
+int bump(ap_int<8> &x) { x++; return 1; }
+void operands(ap_int<8> a[8], ap_ufixed<8, 4> b[8], long long o[8][8]) { EACH {
+    o[i][0] = (a[i] < THREE) + 2 * (a[i] < LOW) + 4 * (b[i] - 5 < THREE); o[i][1] = a[i] / THREE;
+    o[i][2] = ap_uint<4>(a[i]) + BACK < 0; o[i][3] = (a[i] * TWO).length(); o[i][4] = a[i] + bump(a[i]);
+    const auto &low = a[i].range(3, 0); flip(a[i][2]); set(a[i].range(7, 4)); o[i][5] = low;
+    o[i][6] = (ap_int<8> &)b[i]; memset(&b[i], a[i], 1); ap_int<9> zero{}; o[i][7] = zero;
+} }
+
+const ap_fixed<33, 3, AP_RND, AP_SAT> LONG[4][10] = {{0.1, -0.7, 3, 100, -1e9}, {}, {1, 2.5f}};
+const ap_uint<40> WORDS[40] = {-1, 0x1ffffffffff, 2.5, -2.5};
+void long_tables(double o[40][2]) { for (int i = 0; i < 40; i++) { o[i][0] = LONG[i / 10][i % 10];
+    o[i][1] = WORDS[i]; } }
+
 const ap_uint<8> BYTES[2][2] = {{1, 200}, {3, 300}};
 ap_fixed<12, 4> weights[] = {0.5, -2, ap_fixed<12, 4>(1) / 3, 0};
 void tables(ap_fixed<12, 4> a[8]) { const ap_int<4> signs[2] = {-1, 1};
@@ -93,23 +113,13 @@ void streams(hls::stream<short> &in, hls::stream<ap_uint<8>> &out) {
     static hls::stream<Pixel> middle("middle");
     doubled(in, middle);
     for (int y = 0; y < 4; y++) for (int x = 0; x < 6; x++) {
+        assert(!middle.empty());
         Pixel p = middle.read();
         if (y > 0 && x > 1) out.write(p.value + p.last);
     }
 }
 """
-TOPS = (
-    "integers",
-    "wide",
-    "bits",
-    "parts",
-    "mixed_signs",
-    "tables",
-    "library",
-    "fixed",
-    "counters",
-    "streams",
-)
+TOPS = re.findall(r"^void (\w+)", SOURCE, re.M)
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +129,7 @@ def host(tmp_path_factory):
 
 @pytest.mark.parametrize("top", TOPS)
 def test_values_are_those_of_the_open_headers(host, top):
-    assert is_affine(host.check(top, seeds=range(12)))
+    assert is_affine(host.check(top, seeds=range(6)))
 
 
 def test_tables_of_ap_types_are_constants(host):

@@ -48,8 +48,20 @@ NOT_COUNTED = {
 }
 
 
+OTHERS = {
+    "triangle": "int k = 0; for (int i = 0; i < 5; i++) for (int j = 0; j <= i; j++) o[k++] = a[j];",
+    "guard": "for (int i = 0; i < 16; i++) if (a[i] > 0) { int t = a[i] * 3; o[i] = t * t; }",
+}
+
+
 def kernel(body):
-    return f"#include <stdlib.h>\nvoid f(int n, int a[16], int o[16]) {{\n{body}\n}}"
+    return f"void f(int n, int a[16], int o[16]) {{\n{body}\n}}"
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    cases = {name: kernel(body) for name, body in (AFFINE | NOT_COUNTED | OTHERS).items()}
+    return Host.of_cases(tmp_path_factory.mktemp("loops"), "#include <stdlib.h>", cases)
 
 
 def is_affine(program):
@@ -61,27 +73,24 @@ def is_affine(program):
 
 
 @pytest.mark.parametrize("name", AFFINE)
-def test_a_loop_that_counts_is_affine(tmp_path, name):
-    host = Host(tmp_path, kernel(AFFINE[name]))
-    assert is_affine(host.check(seeds=[0]))
+def test_a_loop_that_counts_is_affine(host, name):
+    assert is_affine(host.check(name, seeds=[0]))
     for n in (2, 7):
-        host.check(seeds=[1], n=n)
+        host.check(name, seeds=[1], n=n)
 
 
 @pytest.mark.parametrize("name", NOT_COUNTED)
-def test_any_other_loop_keeps_its_values(tmp_path, name):
-    check(tmp_path, kernel(NOT_COUNTED[name]), given={"n": 11})
+def test_any_other_loop_keeps_its_values(host, name):
+    host.check(name, n=11)
 
 
-def test_a_counter_that_is_not_affine_becomes_data(tmp_path):
-    body = "int k = 0; for (int i = 0; i < 5; i++) for (int j = 0; j <= i; j++) o[k++] = a[j];"
-    program = check(tmp_path, kernel(body))
+def test_a_counter_that_is_not_affine_becomes_data(host):
+    program = host.check("triangle")
     assert not is_affine(program) and sum(isinstance(s, Loop) for s in statements(program.body)) == 2
 
 
-def test_a_temporary_under_a_data_guard_is_not_guarded(tmp_path):
-    body = "for (int i = 0; i < 16; i++) if (a[i] > 0) { int t = a[i] * 3; o[i] = t * t; }"
-    assignments = [s for s in statements(check(tmp_path, kernel(body)).body) if isinstance(s, Assign)]
+def test_a_temporary_under_a_data_guard_is_not_guarded(host):
+    assignments = [s for s in statements(host.check("guard").body) if isinstance(s, Assign)]
     assert [s.target.buffer for s in assignments if s.guard] == ["o"]
 
 

@@ -61,8 +61,8 @@ STATELESS = {
         hls::vector<int, 4> ones = 1, steps = {1, 2, 3, 4};
         a[1] = ((a[0] & 255) + ones) * steps - 2; b.fill(a[1].reduce_add()); b[1] = a[0] == a[1]; }""",
     "rotate": """(hls::stream<std::complex<short>> &in, hls::stream<std::complex<short>> &out) {
-        std::complex<short> all, turn(2, -1);
-        FOR(i, 3) { all += in.read() * turn; out << std::conj(all); } }""",
+        std::complex<short> all, turns[3] = {{2, -1}, {3}};
+        FOR(i, 3) { all += in.read() * turns[i]; out << std::conj(all); } }""",
     "bases": """(int a[3]) { Stage s(a[0] & 7), t; Gain g = s; Bias *b = &t; b->bias++;
         a[0] = s.of(1); a[1] = t.of(2); a[2] = g.gain; }""",
     "turns": """(int a[12]) { Ints s[3], t[2]; int k = 1, side = 0; bool is_odd = false; ap_uint<2> m = 0;

@@ -52,6 +52,15 @@ def test_a_kernel_may_span_files_and_headers(tmp_path):
     assert kernel_files(tmp_path / "top.cpp", options) == [tmp_path / name for name in files]
 
 
+def test_files_share_the_statics_of_an_inline_function_and_not_those_of_a_static_one(tmp_path):
+    counters = "template <int N> int shared() { static int n; return n += N; }\n"
+    (tmp_path / "counters.h").write_text(counters + "static int own() { static int n; return ++n; }")
+    (tmp_path / "more.cpp").write_text('#include "counters.h"\nint g() { return 10 * shared<1>() + own(); }')
+    text = '#include "counters.h"\nint g(); void f(int a[3]) { a[0] = shared<1>() + own(); a[1] = g();'
+    kernel = read(tmp_path, text + "a[2] = shared<5>(); }", ".cpp", "f", more_files=(tmp_path / "more.cpp",))
+    assert run(kernel.program, {"a": [0, 0, 0]})["a"] == [2, 21, 5]
+
+
 @pytest.mark.parametrize(
     "save",
     [

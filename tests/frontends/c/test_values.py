@@ -4,11 +4,14 @@ import sys
 
 import pytest
 
-from tests.frontends.c.host import check
+from tests.frontends.c.host import Host, check
 
-HEADERS = "".join(
-    f"#include <{name}.h>\n" for name in ["stdint", "stdbool", "stdlib", "string", "math", "limits", "float"]
-)
+C_HEADERS = "stdint.h stdbool.h stdlib.h string.h math.h limits.h float.h sys/types.h assert.h"
+CPP_HEADERS = f"{C_HEADERS} algorithm limits type_traits cmath"
+NUMBERS = ", ".join(f"{n * 37 % 251 - 125}" for n in range(70))
+FRACTIONS = ", ".join(f"{(n * 37 % 251 - 125) / 7:.9}{'f' * (n % 2)}" for n in range(70))
+ARMS = ["o[i] = a[i + 1 - (i > 22)];", "v = a[i];", "{ int t = a[k] & 3; while (t--) n[t & 1]++; }"]
+CHAIN = " ".join(f"if (k == {n} && a[{n}] != 5) {ARMS[n % 3]} else" for n in range(14))
 
 C = {
     "integer promotion": """void f(uint8_t a[8], int8_t b[8], uint16_t c[8], int o[8][6]) {
@@ -27,12 +30,13 @@ C = {
     "math": """void f(float a[8], double d[8], double o[8][9]) { for (int i = 0; i < 8; i++) {
         o[i][0] = sqrtf(fabsf(a[i])); o[i][1] = floor(a[i]) + roundf(a[i]); o[i][2] = fmax(d[i], 0.5);
         o[i][3] = exp(d[i]); o[i][4] = fmod(d[i], 0.3); o[i][5] = ldexp(d[i], 300 * i - 1070);
-        o[i][6] = lround(d[i] * 9) + abs(i - 4); o[i][7] = !!isnan(sqrt(d[i])) + 2 * !!signbit(a[i]);
+        o[i][6] = lround(d[i] * 9) + abs(i - 4) + __builtin_popcount(i);
+        o[i][7] = !!isnan(sqrt(d[i])) + 2 * !!signbit(a[i]);
         o[i][8] = a[i] > 0 ? FLT_MAX : -INFINITY; } }""",
-    "enums, typedefs and macros": """typedef enum { LOW = -2, MID, HIGH = 7 } level; typedef short row[4];
+    "enums, typedefs and macros": """typedef enum { LOW = -2, MID, HIGH = 7 } level; typedef short quad[4];
         #define MAX(a, b) ({ __typeof__(a) x = (a), y = (b); x > y ? x : y; })
-        void f(row a[2], level *l) { for (int i = 0; i < 4; i++) a[0][i] = MAX(a[1][i], HIGH) + MID + 'a';
-            *l = a[0][0] > 110 ? HIGH : LOW; a[1][0] = sizeof(row) + CHAR_BIT; }""",
+        void f(quad a[2], level *l) { for (int i = 0; i < 4; i++) a[0][i] = MAX(a[1][i], HIGH) + MID + 'a';
+            *l = a[0][0] > 110 ? HIGH : LOW; a[1][0] = sizeof(quad) + CHAR_BIT; }""",
     "initialisers": """struct P { int x; short y[2]; };
         static const int table[2][3] = {1, 2, 3, 4}; const struct P points[] = {{1, {2, 3}}, 4, 5, [3].x = 9};
         static int plain[4] = {[2] = 5, 6}; static const char text[] = "a\\n\\x7f";
@@ -61,8 +65,8 @@ C = {
         memmove(a, a + 2, 5 * sizeof(int)); memmove(b[1], b[0], 2 * sizeof b[0]); }""",
     "memcpy that packs": """void f(int8_t a[2][8], uint32_t w[4], double d[2], short s[8], uint64_t *one) {
         memcpy(w + 1, a, 12); memcpy(s, d, 16); memcpy(one, a[1], 8); memcpy(a[0] + 1, w, 4); }""",
-    "more of the headers": """#include <sys/types.h>
-        void f(uint a[4], uint_fast16_t b[4], float c[4]) { for (int_fast8_t i = 0; i < 4; i++) {
+    "more of the headers": """void f(uint a[4], uint_fast16_t b[4], float c[4]) {
+        for (int_fast8_t i = 0; i < 4; i++) {
         b[i] += a[i] + UINT8_C(3) + llround(c[i]); c[i] = scalbnf(c[i], i) * M_2_SQRTPI + M_2_PI; } }""",
     "pointers": """static void add(int *to, const int *from, int n) { while (n--) *to++ += *from++; }
         static int *middle(int *row) { return row + 2; }
@@ -105,6 +109,22 @@ C = {
         for (i = 0; i < 7; i += 3) { if (a[i] > 0) last = i; int w = t; t = u; u = w + u; }
         if (a[0] > 0) k = 4; o[0] = i; o[1] = k; o[2] = last; o[3] = t; for (i = 9; i < 2; i++) k = 0;
         o[4] = i + k; for (i = 0; i < 8; i++) if (a[i] < 0) i++; o[5] = i; }""",
+    "a product of counters that overflows": """void f(int a[8], int o[8]) { unsigned back = -1;
+        for (int i = 0; i < 8; i++) o[i] = (i * 1103515245 + 12345) >> 16;
+        for (unsigned i = 1; i < 8; i++) o[i] += a[i + back]; }""",
+    "an assert with a message": """void f(int n, int a[4]) { assert(n <= 4 && "too long");
+        for (int i = 0; i < n; i++) a[i]++; }""",
+    "long tables": f"""static const signed char flat[300] = {{{NUMBERS}, 300, 'a' - 1, (short)-2.5}};
+        static const float rows[3][72] = {{{{{FRACTIONS}}}, {{}}, {{{NUMBERS}, -0.0}}}};
+        static const int ragged[2][2][70] = {{{{{{1}}, {{{FRACTIONS}}}}}, {{2, 3}}}};
+        static const unsigned long mixed[3][70] = {{{{{NUMBERS}}}, 0xffffffffffffffff, 5}};
+        static const bool truths[257] = {{{FRACTIONS}, 0, 0.5, 256}};
+        void f(double o[74][8]) {{ int copy[70] = {{{NUMBERS}}}; copy[3]++; for (int i = 0; i < 74; i++) {{
+            o[i][0] = flat[i]; o[i][1] = rows[0][i % 72]; o[i][2] = rows[2][i % 72]; o[i][3] = truths[i];
+            o[i][4] = ragged[0][1][i % 70]; o[i][5] = ragged[1][0][i % 2] + ragged[0][0][i % 2];
+            o[i][6] = mixed[i / 70][i % 70]; o[i][7] = copy[i % 70]; }} }}""",
+    "a long chain of branches": f"""void f(int a[24], int o[24], int n[2]) {{ for (int i = 0; i < 24; i++) {{
+        int v = 0, k = (a[0] + i) & 15; {CHAIN} {{ v = 7; o[i]--; }} o[i] += v; }} }}""",
     "static scratch": """static int shared[8], row;
         static void fill(const int a[8]) { for (row = 0; row < 8; row++) shared[row] = a[row] * 2; }
         void f(int a[8], int o[8]) { static int border[10], window[3]; fill(a);
@@ -125,9 +145,7 @@ CPP = {
             out = total(a) + power<3>(a[0] & 15) + Size<9>::half; float c[2] = {b[0], b[1]};
             b[2] = total(c, scale) * gains[mode == Mode::up];
             for (auto &x : a) x = static_cast<short>(x); } }""",
-    "references": """#include <algorithm>
-        #include <limits>
-        static void order(int &a, int &b) { if (b < a) std::swap(a, b); }
+    "references": """static void order(int &a, int &b) { if (b < a) std::swap(a, b); }
         static int &at(int a[8], int i) { return a[7 - i]; }
         void f(int a[8], int *least) { int &first = a[0]; *least = std::numeric_limits<int>::max();
             for (int i = 0; i < 7; i++) { order(a[i], a[i + 1]);
@@ -139,10 +157,8 @@ CPP = {
         static const int &larger(const int &a, const int &b) { return a > b ? a : b; }
         void f(int a[5]) { Box b = {{a[0], a[1]}}; const int &r = b.get(0); b.v[0] = 7; a[2] = r;
             a[3] = (&b.get(0))[1]; a[4] = larger(a[0], a[1]); }""",
-    "type traits": """#include <algorithm>
-        #include <type_traits>
-        template <class T> typename std::enable_if<std::is_same<T, int>::value, T>::type half(T x) {
-            return x / 2; }
+    "type traits": """template <class T> typename std::enable_if<std::is_same<T, int>::value, T>::type
+        half(T x) { return x / 2; }
         void f(int a[4], short o[6]) { std::conditional_t<std::is_signed_v<int>, short, long> x = half(a[0]);
             std::fill_n(o, 5, x); std::copy_n(a + 1, 2, o); }""",
     "classes": """template <int N> class Window { int taps[N]; int count;
@@ -153,22 +169,78 @@ CPP = {
         struct V { int x = 1, y = 2; V operator+(const V &o) const { return {x + o.x, y + o.y}; } };
         void f(int a[8], int o[8]) { Window<3> w(5); V v, z{7}; for (int i = 0; i < 8; i++) {
             w.push(a[i] & 255); w[1] ^= 1; v = v + z + V(); o[i] = w.sum() + v.x * v.y; } }""",
-    "overloaded math": """#include <cmath>
-        void f(float a[4], double o[4][3]) { for (int i = 0; i < 4; i++) {
+    "members start in the order of their declarations": """
+        struct Late { int a; int twice = a * 2; Late(int v) : a(v) {} };
+        struct Swapped { int a, b; Swapped(int v) : b(a + 1), a(v) {} };
+        struct Plain { int a = 3, b = a + 1, rest[2]; };
+        void f(int a[6]) { a[0] = Late(a[0]).twice; a[1] = Swapped(a[1]).b; Plain p, q{a[2]}, r = {{}};
+            a[2] = p.b; a[3] = q.b + q.rest[1]; a[4] = r.b; }""",
+    "what braces leave out is constructed or zero": """struct P { int x, y; };
+        struct V { int x; V() : x(9) {} V(int v) : x(v) {} };
+        struct S { P p; int t[2]; S() : p(), t() {} };
+        struct D { int x; D() = default; D(int v) : x(v) {} };
+        void f(int a[4]) { V t[3] = {V(a[0])}, u[2] = {}; a[0] = t[0].x + t[2].x + u[1].x;
+            for (int i = 1; i < 4; i++) { S s; D d{}; int old = a[i]; a[i] = s.p.x + s.t[1] + d.x;
+                s.p.x = s.t[1] = d.x = old; } }""",
+    "statics that are copied or constructed": """struct P { int x, y; };
+        const P defaults = {3, 4}, other = defaults;
+        struct T { int x; template <class N> T(N v) : x(v) {} };
+        template <int N> struct Q { int x; }; template <> struct Q<1> { int x; Q() : x(4) {} };
+        void f(int a[4]) { static P now = defaults; static T t(5); static Q<1> q;
+            a[0] += now.x; a[1] += other.y; a[2] += t.x; a[3] += q.x; }""",
+    "a copy runs the operators of the members": """struct Low { int v; Low() {}
+            Low(const Low &r) : v(r.v & 63) {} Low &operator=(const Low &r) { v = r.v & 15; return *this; } };
+        struct Two { Low l[2]; int whole; }; struct P { int x, y; };
+        struct R { int x; void operator=(const R &r) { x = r.x; } };
+        R next(int &i) { i++; return {5}; }
+        void f(int a[8]) { Two p, q; p.l[0].v = a[0]; p.l[1].v = p.whole = a[1]; q = p; Two r = p;
+            a[0] = q.l[0].v + q.whole; a[1] = r.l[1].v; for (Low x : p.l) a[2] += x.v;
+            Low listed[1] = {p.l[0]}; a[3] = listed[0].v;
+            P s = {a[4]}, t[2] = {s, (s.x++, s)}; a[4] = t[0].x;
+            R u[2] = {}; int i = 0; u[i] = next(i); a[5] = u[1].x; }""",
+    "casts to references": """void step(int &x) { x++; }
+        void f(int a[4], float x) { const int &c = a[1]; step(static_cast<int &>(a[0]));
+            step(const_cast<int &>(c)); a[2] = (int &)x + (int)x; int t[2] = {a[0], a[1]};
+            const int &copy = (int)a[0]; a[0]++; a[3] = copy; for (const char &low : t) a[3] += low; }""",
+    "a constant call keeps its effects": """struct C { int n; constexpr bool bump() { n++; return true; }
+            static int same(int v) { return v; } };
+        constexpr int one(int &x) { x++; return 1; } constexpr __int128 big = (__int128)1 << 100;
+        #define PICK if (i = a[3]; i > 0) a[3] = 1
+        void f(int a[5]) { C c[2] = {{a[0]}}; int i = 0; a[0] = c[0].bump(); a[1] = c[0].n + one(a[2]);
+            a[0] += c[i++].same(2); a[0] += i; PICK; a[4] = big * a[4] >> 101; }""",
+    "overloaded math": """void f(float a[4], double o[4][3]) { for (int i = 0; i < 4; i++) {
         o[i][0] = std::sqrt(std::abs(a[i]));
             o[i][1] = std::sqrt(i) + std::pow(2, i);
             o[i][2] = sqrt(a[i] * a[i] + 1) + std::fmin(a[i], 0.1); } }""",
 }
 
 
+CPP |= {name: C[name] for name in ("pointers", "switch", "short circuits", "integer promotion")}
+
+
+def built(folders, headers, cases, suffix):
+    head = "".join(f"#include <{name}>\n" for name in headers.split())
+    return Host.of_cases(folders.mktemp("values"), head, cases, suffix)
+
+
+@pytest.fixture(scope="module")
+def in_c(tmp_path_factory):
+    return built(tmp_path_factory, C_HEADERS, C, ".c")
+
+
+@pytest.fixture(scope="module")
+def in_cpp(tmp_path_factory):
+    return built(tmp_path_factory, CPP_HEADERS, CPP, ".cpp")
+
+
 @pytest.mark.parametrize("name", C)
-def test_c_gives_the_hosts_values(tmp_path, name):
-    check(tmp_path, HEADERS + C[name])
+def test_c_gives_the_hosts_values(in_c, name):
+    in_c.check(name)
 
 
-@pytest.mark.parametrize("name", [*CPP, "pointers", "switch", "short circuits", "integer promotion"])
-def test_cpp_gives_the_hosts_values(tmp_path, name):
-    check(tmp_path, HEADERS + (C | CPP)[name], ".cpp")
+@pytest.mark.parametrize("name", CPP)
+def test_cpp_gives_the_hosts_values(in_cpp, name):
+    in_cpp.check(name)
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="libc++ makes the overloads global")

@@ -1,15 +1,14 @@
 """Reads kernels from text, and runs the same text in upstream MLIR as the judge."""
 
-import math
+import re
 from pathlib import Path
 
 from hlsfuse.frontends.mlir import parse_kernel
 from hlsfuse.ir.printer import print_program
 from hlsfuse.ir.program import Role
-from hlsfuse.ir.types import FloatType
 from hlsfuse.ir.verifier import verify
 from tests.backends.execution import mlir_tool, shell
-from tests.interpreter import random_inputs, run
+from tests.interpreter import one_nan, random_inputs, run
 
 KERNELS = sorted(Path(__file__).with_name("kernels").glob("*.mlir"))
 
@@ -35,16 +34,41 @@ def body_of(text, **options):
     return [line[2:] for line in print_program(program).splitlines()[1 + len(program.buffers) :]]
 
 
-def assert_agrees_with_upstream(text, inputs=None, seed=0):
-    program = lowered(text)
-    inputs = inputs or random_inputs(program, seed)
-    ours, theirs = run(program, inputs), run_upstream(text, program, inputs)
-    for name in theirs:
-        assert ours[name] == theirs[name], f"{name} is {ours[name]}, but {theirs[name]} upstream"
+def assert_agrees_with_upstream(*cases):
+    """A case is a kernel's text, with its inputs or their seed."""
+    runs = []
+    for text, inputs in cases:
+        program = lowered(text)
+        runs.append((text, program, inputs if isinstance(inputs, dict) else random_inputs(program, inputs)))
+    for (text, program, inputs), theirs in zip(runs, run_upstream(*runs), strict=True):
+        ours = run(program, inputs)
+        for name in theirs:
+            assert ours[name] == theirs[name], f"{name} is {ours[name]}, but {theirs[name]} upstream:\n{text}"
 
 
-def run_upstream(text, program, inputs):
-    """The final bits of each port of at most 64 bits. Ports are flattened, so that one loop prints each."""
+def run_upstream(*runs):
+    """For each text, its program and its inputs, the final bits of each port of at most 64 bits.
+
+    They share one module, as upstream's tools take longer to start than to run a kernel.
+    """
+    parts, calls = [], []
+    for number, (text, program, inputs) in enumerate(runs):
+        own = f"{text}\n{_caller(program, inputs)}"
+        parts.append(re.sub(r"(@\w+|[#!][a-z]\w*+(?![.<]))", rf"\1_of_{number}", own))
+        calls.append(f"func.call @start_of_{number}() : () -> ()")
+    source = "\n".join([*parts, "func.func @start() {", *calls, "return }"])
+    runner = mlir_tool("mlir-runner")
+    library = next(Path(runner).resolve().parent.parent.glob("lib/libmlir_c_runner_utils.*"))
+    options = ["-e", "start", "--entry-point-result=void", f"--shared-libs={library}"]
+    words = map(int, shell(runner, *options, text=mlir_opt(source, *_LOWERING.split())).split())
+    return [
+        {port.name: [one_nan(next(words), port.type) for _ in range(port.size)] for port in program.ports}
+        for _, program, _ in runs
+    ]
+
+
+def _caller(program, inputs):
+    """`@start`, which calls the kernel and prints its ports."""
     tables, before, after, passed, returned = [], [], [], {}, {}
     for k, port in enumerate(program.ports):
         is_memref = port.declared.startswith("memref")
@@ -72,17 +96,8 @@ def run_upstream(text, program, inputs):
     call = f"func.call @{program.name}({', '.join(passed)})"
     call += f" : ({', '.join(passed.values())}) -> ({', '.join(returned.values())})"
     call = f"{', '.join(returned)} = " * bool(returned) + call
-    source = "\n".join([text, *tables, "func.func @start() {", *before, call, *after, "return }"])
-    runner = mlir_tool("mlir-runner")
-    library = next(Path(runner).resolve().parent.parent.glob("lib/libmlir_c_runner_utils.*"))
-    options = ["-e", "start", "--entry-point-result=void", f"--shared-libs={library}"]
-    words = map(int, shell(runner, *options, text=mlir_opt(source, *_LOWERING.split())).split())
-    return {port.name: [_one_nan(next(words), port.type) for _ in range(port.size)] for port in program.ports}
+    return "\n".join([*tables, "func.func @start() {", *before, call, *after, "return }"])
 
 
 def mlir_opt(text, *flags):
     return shell(mlir_tool("mlir-opt"), *flags, text=text)
-
-
-def _one_nan(bits, type):
-    return type.encode(math.nan) if isinstance(type, FloatType) and math.isnan(type.decode(bits)) else bits

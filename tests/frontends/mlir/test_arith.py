@@ -40,8 +40,7 @@ def binary(type, names):
     return [(f"arith.{name} %a, %b : {type}", type) for name in names.split()]
 
 
-@pytest.mark.parametrize("type", ["i1", "i5", "i8", "i32", "i64"])
-def test_integer_ops_agree_with_upstream(type):
+def integer_ops(type):
     lines = binary(type, "addi subi muli andi ori xori minsi minui maxsi maxui")
     lines += [(f"arith.cmpi {predicate}, %a, %b : {type}", "i1") for predicate in INTEGER_PREDICATES]
     lines += [(f"math.{name} %a : {type}", type) for name in ("absi", "ctlz", "cttz", "ctpop")]
@@ -53,22 +52,28 @@ def test_integer_ops_agree_with_upstream(type):
         lines += [(f"arith.ext{sign}i %a : {type} to i40", "i40") for sign in "su"]
     if type != "i1":
         lines += [(f"arith.trunci %a : {type} to {narrow}", narrow) for narrow in ("i1", "i3")]
-    assert_agrees_with_upstream(*grid(type, list(itertools.product(integers(type), repeat=2)), lines))
+    return grid(type, list(itertools.product(integers(type), repeat=2)), lines)
 
 
-@pytest.mark.parametrize("type", ["i5", "i32", "i64", "index"])
-def test_divisions_and_shifts_agree_with_upstream(type):
+def test_integer_ops_agree_with_upstream():
+    assert_agrees_with_upstream(*map(integer_ops, ("i1", "i5", "i8", "i32", "i64")))
+
+
+def divisions_and_shifts(type):
     scalar = parse_type(type).scalar
     pairs = itertools.product(map(scalar.decode, integers(type)), repeat=2)
     defined = [(a, b) for a, b in pairs if b and (a, b) != (scalar.lowest, -1)]
     divisions = binary(type, "divsi divui remsi remui ceildivsi ceildivui floordivsi")
-    assert_agrees_with_upstream(*grid(type, defined, divisions))
+    yield grid(type, defined, divisions)
     shifts = list(itertools.product(integers(type), (0, 1, scalar.width - 1)))
-    assert_agrees_with_upstream(*grid(type, shifts, binary(type, "shli shrsi shrui")))
+    yield grid(type, shifts, binary(type, "shli shrsi shrui"))
 
 
-@pytest.mark.parametrize("type", ["f32", "f64"])
-def test_float_ops_agree_with_upstream(type):
+def test_divisions_and_shifts_agree_with_upstream():
+    assert_agrees_with_upstream(*itertools.chain(*map(divisions_and_shifts, ("i5", "i32", "i64", "index"))))
+
+
+def float_ops(type):
     bits, other = (
         f"i{type[1:]}",
         {"f32": "arith.extf %a : f32 to f64", "f64": "arith.truncf %a : f64 to f32"}[type],
@@ -84,16 +89,20 @@ def test_float_ops_agree_with_upstream(type):
         (other, other[-3:]),
         (f"arith.bitcast %a : {type} to {bits}", bits),
     ]
-    assert_agrees_with_upstream(*grid(type, list(itertools.product(FLOATS, repeat=2)), lines))
+    yield grid(type, list(itertools.product(FLOATS, repeat=2)), lines)
     # Upstream's expansion of these does not order the two zeros.
     pairs = list(itertools.product(FLOATS[1:], repeat=2))
-    assert_agrees_with_upstream(*grid(type, pairs, binary(type, "maximumf minimumf maxnumf minnumf")))
+    yield grid(type, pairs, binary(type, "maximumf minimumf maxnumf minnumf"))
+
+
+def test_float_ops_agree_with_upstream():
+    assert_agrees_with_upstream(*float_ops("f32"), *float_ops("f64"))
 
 
 def test_floats_in_range_convert_to_integers_as_upstream_does():
     signed = [(f"arith.fptosi %a : f32 to {type}", type) for type in ("i9", "i64")]
     unsigned = [(f"arith.fptoui %b : f32 to {type}", type) for type in ("i8", "i32")]
-    assert_agrees_with_upstream(*grid("f32", [(-255.9, 255.9), (-0.9, 0.9), (3.5, 128.0)], signed + unsigned))
+    assert_agrees_with_upstream(grid("f32", [(-255.9, 255.9), (-0.9, 0.9), (3.5, 128.0)], signed + unsigned))
 
 
 def test_library_functions_agree_with_upstream_to_rounding():
@@ -101,7 +110,7 @@ def test_library_functions_agree_with_upstream_to_rounding():
     pairs = [(value, -1.5) for value in (0.3, 1.0, 2.5, 0.0, -1.0, -3.0, 900.0, math.inf, math.nan)]
     text, inputs = grid("f64", pairs, [(f"math.{name} : f64", "f64") for name in names])
     program = lowered(text)
-    ours, theirs = run(program, inputs), run_upstream(text, program, inputs)
+    ours, (theirs,) = run(program, inputs), run_upstream((text, program, inputs))
     for port in program.ports:
         expected = pytest.approx(
             [port.type.decode(bits) for bits in theirs[port.name]], nan_ok=True, rel=1e-14
@@ -118,20 +127,20 @@ def test_float_classes_clamps_and_sincos():
     assert (sine, cosine) == ([0] * 4, [0x3F800000] * 4)
 
 
-@pytest.mark.parametrize("exponent", [-3, -2, 0, 1, 6])
-def test_constant_powers_agree_with_upstream(exponent):
+def constant_powers(exponent):
     body = f"""%n = arith.constant {exponent} : i32
         %p = math.ipowi %k, %n : i32
         %q = math.fpowi %x, %n : f32, i32
         return %p, %q : i32, f32"""
     for k in (-1, 3):
-        inputs = {"k": [k % 2**32], "x": [0x3FA66666]}
-        assert_agrees_with_upstream(function("%k: i32, %x: f32", body, "i32, f32"), inputs)
+        yield function("%k: i32, %x: f32", body, "i32, f32"), {"k": [k % 2**32], "x": [0x3FA66666]}
 
 
-@pytest.mark.parametrize("type", ["index", "i32", "i4"])
-def test_arithmetic_on_loop_variables_keeps_its_value_when_raised(type):
-    """In i4 most of it wraps, and must stay data."""
+def test_constant_powers_agree_with_upstream():
+    assert_agrees_with_upstream(*itertools.chain(*map(constant_powers, (-3, -2, 0, 1, 6))))
+
+
+def on_loop_variables(type):
     ops = "addi subi muli andi ori minsi maxui shli shrsi shrui "
     ops += "divsi divui remsi remui ceildivsi ceildivui floordivsi"
     lines = binary(type, ops) + [(f"arith.cmpi {p}, %a, %b : {type}", "i1") for p in INTEGER_PREDICATES]
@@ -145,7 +154,12 @@ def test_arithmetic_on_loop_variables_keeps_its_value_when_raised(type):
         )
         raised = text.replace(f"%a = affine.load %A[%i] : memref<12x{type}>", value)
         raised = raised.replace(f"affine.load %B[%i] : memref<12x{type}>", f"arith.constant 3 : {type}")
-        assert_agrees_with_upstream(raised, inputs)
+        yield raised, inputs
+
+
+def test_arithmetic_on_loop_variables_keeps_its_value_when_raised():
+    """In i4 most of it wraps, and must stay data."""
+    assert_agrees_with_upstream(*itertools.chain(*map(on_loop_variables, ("index", "i32", "i4"))))
 
 
 def test_a_chain_of_unsigned_ops_is_converted_once():

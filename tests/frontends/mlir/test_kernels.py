@@ -10,10 +10,8 @@ from tests.interpreter import random_inputs, run
 MEMREF = "memref<4xi32>"
 
 
-@pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
-@pytest.mark.parametrize("seed", [0, 1])
-def test_a_kernel_gives_the_values_that_upstream_does(path, seed):
-    assert_agrees_with_upstream(path.read_text(), seed=seed)
+def test_each_kernel_gives_the_values_that_upstream_does():
+    assert_agrees_with_upstream(*((path.read_text(), seed) for path in KERNELS for seed in (0, 1)))
 
 
 @pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
@@ -32,8 +30,7 @@ def test_every_printed_form_gives_the_same_values(path, flags):
     assert list(run(printed, renamed).values()) == list(run(written, inputs).values())
 
 
-@pytest.mark.parametrize("kinds", [("muli", "andi", "ori"), ("mulf", "maximumf")])
-def test_parallel_reductions_agree_with_upstream(kinds):
+def parallel_reductions(*kinds):
     type = "f32" if "mulf" in kinds else "i16"
     types, names = ", ".join([type] * len(kinds)), ", ".join(f'"{kind}"' for kind in kinds)
     body = f"""%r:{len(kinds)} = affine.parallel (%i) = (0) to (3) reduce ({names}) -> ({types}) {{
@@ -41,7 +38,13 @@ def test_parallel_reductions_agree_with_upstream(kinds):
           affine.yield {", ".join(["%x"] * len(kinds))} : {types}
         }}
         return {", ".join(f"%r#{k}" for k in range(len(kinds)))} : {types}"""
-    assert_agrees_with_upstream(function(f"%a: memref<3x{type}>", body, types))
+    return function(f"%a: memref<3x{type}>", body, types), 0
+
+
+def test_parallel_reductions_agree_with_upstream():
+    assert_agrees_with_upstream(
+        parallel_reductions("muli", "andi", "ori"), parallel_reductions("mulf", "maximumf")
+    )
 
 
 class RandomKernel:
@@ -106,6 +109,5 @@ class RandomKernel:
         return text
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_random_control_flow_agrees_with_upstream(seed):
-    assert_agrees_with_upstream(RandomKernel(seed).text, seed=seed)
+def test_random_control_flow_agrees_with_upstream():
+    assert_agrees_with_upstream(*((RandomKernel(seed).text, seed) for seed in range(25)))

@@ -27,14 +27,20 @@ def matmul(result, a, b, out):
     return f"\n{result} = linalg.matmul ins({a}, {b} : {T}, {T}) outs({out} : {T}) -> {T}"
 
 
-def assert_agrees_with_upstream(text, *flags):
+def assert_agrees_with_upstream(text, *printings):
+    """As it is written, and as upstream prints it with each of these flags."""
     options = "bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
     guarded = re.sub(r"%\w+: tensor<\w*>", r"\g<0> {bufferization.writable = false}", text)
     loops = mlir_opt(guarded, f"--one-shot-bufferize={options}", "--convert-linalg-to-loops")
     loops = loops.replace("module {", "", 1).rstrip().removesuffix("}")
-    program = lowered(mlir_opt(text, *flags) if flags else text)
+    program = lowered(text)
     inputs = random_inputs(program, 2)
-    assert run(program, inputs) == run_upstream(loops, program, inputs)
+    (theirs,) = run_upstream((loops, program, inputs))
+    assert run(program, inputs) == theirs
+    for flag in printings:
+        printed = lowered(mlir_opt(text, flag))
+        renamed = {port.name: values for port, values in zip(printed.ports, inputs.values(), strict=False)}
+        assert list(run(printed, renamed).values()) == list(theirs.values())
 
 
 def arrays(program):
@@ -42,9 +48,8 @@ def arrays(program):
 
 
 @pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
-@pytest.mark.parametrize("flags", ["", "--mlir-print-debuginfo", "--mlir-print-op-generic"])
-def test_a_kernel_gives_the_values_that_upstream_does_in_each_printed_form(path, flags):
-    assert_agrees_with_upstream(path.read_text(), *flags.split())
+def test_a_kernel_gives_the_values_that_upstream_does_in_each_printed_form(path):
+    assert_agrees_with_upstream(path.read_text(), "--mlir-print-debuginfo", "--mlir-print-op-generic")
 
 
 def named_op(name, number):

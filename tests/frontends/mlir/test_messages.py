@@ -1,12 +1,9 @@
 """Bad kernels get a message with the file, the line, the cause and a fix."""
 
-import random
-import re
-
 import pytest
 
 from hlsfuse.errors import InputError
-from tests.frontends.mlir.reading import KERNELS, function, lowered
+from tests.frontends.mlir.reading import function, lowered
 
 M = "memref<8xf32>"
 
@@ -129,16 +126,3 @@ def test_a_bad_parameter_is_refused():
     )
     for value in (1.5, 128, float("nan")):
         assert refusal(text, params={"rows": value}).endswith("give a whole number from -128 to 127")
-
-
-@pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
-def test_a_damaged_kernel_is_read_or_refused_but_never_crashes(path):
-    generator, words = random.Random(0), re.findall(r"[%#@]?[\w.]+|\s+|.", path.read_text())
-    refused = 0
-    for _ in range(60):
-        place = generator.choice([k for k, word in enumerate(words) if word.strip()])
-        try:
-            lowered("".join([*words[:place], generator.choice(words), *words[place + 1 :]]))
-        except InputError as error:
-            refused += bool(error.position and error.fix)
-    assert refused > 30

@@ -21,9 +21,14 @@ template <int _W, int _I, bool _S, bool _Fixed, bool _Ap = true> struct __number
     static constexpr int _w = _W, _i = _I, _f = _W - _I;
     static constexpr bool _s = _S, is_fixed = _Fixed, is_ap = _Ap;
 };
+template <class _T> using __integer = __number<8 * sizeof(_T), 8 * sizeof(_T), __is_signed(_T), false, false>;
+// An enum counts as the integer whose overload it takes.
+#define __OVERLOADS(_T) __integer<signed _T> __overload(signed _T); __integer<unsigned _T> __overload(unsigned _T);
+__OVERLOADS(char) __OVERLOADS(short) __OVERLOADS(int) __OVERLOADS(long) __OVERLOADS(long long)
+template <class _T, class = void> struct __of_enum {};
+template <class _T> struct __of_enum<_T, decltype(void(__overload(_T())))> : decltype(__overload(_T())) {};
 template <class _T, bool = __is_integral(_T) || __is_enum(_T)> struct __traits {};
-template <class _T>
-struct __traits<_T, true> : __number<8 * sizeof(_T), 8 * sizeof(_T), __is_signed(_T), false, false> {};
+template <class _T> struct __traits<_T, true> : std::conditional_t<__is_enum(_T), __of_enum<_T>, __integer<_T>> {};
 template <> struct __traits<bool> : __number<1, 1, false, false, false> {};
 // A bit is a bool, unless the other operand is an ap type.
 template <> struct __traits<ap_bit_ref> : __traits<bool> {};
