@@ -13,8 +13,8 @@ from statistics import median
 
 from playwright.sync_api import Page
 
-from hlsfuse.workflows.page import write_outputs
 from hlsfuse.workflows.reporting.records import read_comparison
+from hlsfuse.workflows.running.outputs import write_outputs
 from tests.workflows.page.browser import chromium, open_page, watched_tab
 from tests.workflows.page.sweeps import large_sweep
 

@@ -71,8 +71,8 @@ def run(
     arguments: tuple[str, ...], flow: str | None, jobs: int | None, dry_run: bool, **options: Any
 ) -> None:
     """Build, simulate and synthesise each variant, and compare them."""
-    from hlsfuse.workflows.running.batch import Options
     from hlsfuse.workflows.running.launch import run_workflow
+    from hlsfuse.workflows.running.requests import Options
 
     flags = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []  # Click drops the `--` itself
     sys.exit(
@@ -208,8 +208,9 @@ def _recipe(
             recipe = study.base if variant is None else study.variants[variant]
         elif study.sweep and variant.startswith("point-"):
             from hlsfuse.workflows.exploration.lookup import point_recipe
+            from hlsfuse.workflows.store import Store
 
-            recipe = point_recipe(study, variant, results)
+            recipe = point_recipe(study.sweep, study.base, variant, Store(results), study.name)
         else:
             raise unknown("variant", variant, study.variants, Position(str(source)))
     if recipe.is_original:

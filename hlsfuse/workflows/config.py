@@ -1,6 +1,7 @@
 """From a config file, or a bare kernel, to the designs that are compared."""
 
-from collections.abc import Mapping
+import glob
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -54,6 +55,21 @@ class Study:
     @property
     def all_flows(self) -> tuple[str, ...]:
         return (*self.flows, self.sweep.confirm.flow) if self.sweep and self.sweep.confirm else self.flows
+
+
+def find_files(patterns: Iterable[str]) -> list[Path]:
+    """Each file once. The name of a file that exists is no pattern."""
+    files: list[str] = []
+    for pattern in patterns:
+        matches = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+        if not matches:
+            raise InputError("there is no such file", Position(pattern), "name a .yaml config or a kernel")
+        if folder := next((match for match in matches if Path(match).is_dir()), None):
+            raise InputError(
+                "this is a folder", Position(folder), f"name its configs: {Path(folder, '*.yaml')}"
+            )
+        files += matches
+    return list(dict.fromkeys(short_path(Path(file)) for file in files))
 
 
 def load_study(path: Path | None, overrides: Mapping[str, object] = {}) -> Study:

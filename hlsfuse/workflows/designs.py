@@ -15,7 +15,7 @@ from hlsfuse.flows.report import Report
 from hlsfuse.flows.runner import LOG, Outcome, read_report, write_files
 from hlsfuse.hardware.parts import Target
 from hlsfuse.ir.steps import Design
-from hlsfuse.workflows.files import replace_file
+from hlsfuse.workflows.files import replace_file, require_unchanged
 from hlsfuse.workflows.pasteable import pasteable, variant_keys
 from hlsfuse.workflows.store import (
     CSIM,
@@ -47,7 +47,7 @@ def build(
     publish: bool = True,
 ) -> DesignRecord:
     """Emits the design that `make` gives, and prepares its runs. The record is written last."""
-    from hlsfuse.backends.cpp import emit_cpp, project_files
+    from hlsfuse.backends.cpp import published_files
     from hlsfuse.explanation import explain_text
     from hlsfuse.workflows.page.anatomy import ANATOMY, page_files
 
@@ -64,10 +64,8 @@ def build(
             facts = facts_of(design)
             config = pasteable(variant, variant_keys(recipe), facts.schedule)
             record = DesignRecord(request=request.key, proved=True, config=config, **dict(facts))
-            files = project_files(design, "vitis") | {EXPLANATION: explain_text(design)} | page_files(design)
+            files = published_files(design) | {EXPLANATION: explain_text(design)} | page_files(design)
             files |= {SCHEDULE: config} if facts.schedule else {}
-            if design.kernel.prototype and design.kernel.prototype.rest:
-                files["kernel.cpp"] = emit_cpp(design, "vitis")
             plan_of = partial(_plan, design, recipe.target)
     except Exception as error:
         cause = cause_of(error)
@@ -77,6 +75,7 @@ def build(
     else:
         for flow in request.tools:
             _prepare(store, name, variant, flow, request, plan_of, record)
+    require_unchanged(request.files)
     if publish:
         (folder := store.variant(name, variant)).mkdir(parents=True, exist_ok=True)
         for file in {ANATOMY, SCHEDULE} - files.keys():

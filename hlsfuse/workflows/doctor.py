@@ -7,9 +7,9 @@ from functools import partial
 from hlsfuse.backends.cpp.host import ap_headers
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows import csim
-from hlsfuse.flows.flow import Tool
+from hlsfuse.flows.flow import OUTSIDE_FLOWS, Tool
 from hlsfuse.flows.open.yosys import yosys_version
-from hlsfuse.flows.outside.launcher import LAUNCHERS
+from hlsfuse.flows.outside.launcher import find_outside
 
 
 def diagnose(tools: Mapping[str, Tool]) -> Iterator[str]:
@@ -18,7 +18,7 @@ def diagnose(tools: Mapping[str, Tool]) -> Iterator[str]:
         ("C++ compiler", "every flow", csim.tool_version),
         ("ap_int.h", "odd integer widths", _headers),
         ("Yosys", "flows open, bambu", yosys_version),
-        *((each.title, f"flow {flow}", partial(_outside, flow, tools)) for flow, each in LAUNCHERS.items()),
+        *((find_outside(f).launcher.title, f"flow {f}", partial(_outside, f, tools)) for f in OUTSIDE_FLOWS),
         ("Verilator", "flow bambu", _verilator),
     ]
     for name, purpose, check in checks:
@@ -30,7 +30,7 @@ def diagnose(tools: Mapping[str, Tool]) -> Iterator[str]:
 
 
 def _outside(flow: str, tools: Mapping[str, Tool]) -> str:
-    program, version = LAUNCHERS[flow].find(tools.get(flow, Tool()))
+    program, version = find_outside(flow).launcher.find(tools.get(flow, Tool()))
     return f"{version} at {program}"
 
 

@@ -1,6 +1,5 @@
 """The variant `source: original`, which is neither transformed nor proved."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,9 +7,9 @@ from hlsfuse.errors import HlsfuseError, InputError
 from hlsfuse.flows import csim
 from hlsfuse.flows.flow import OUTSIDE_FLOWS, Plan, Tool
 from hlsfuse.flows.originals import Original
-from hlsfuse.flows.outside import amd, bambu
-from hlsfuse.frontends import directives_as_tcl
-from hlsfuse.frontends.c import top_function
+from hlsfuse.flows.outside.launcher import find_outside
+from hlsfuse.frontends.c import Sources, top_function
+from hlsfuse.frontends.c.directives import as_tcl
 from hlsfuse.frontends.c.flags import checked
 from hlsfuse.ir.program import Interface
 from hlsfuse.ir.steps import Design
@@ -23,14 +22,13 @@ _NOTHING = (
 
 
 def read_original(recipe: Recipe) -> Original:
-    c, files = recipe.c, [recipe.kernel, *recipe.c.more_files]
+    c = recipe.c
     try:
         unfused = replace(recipe, fuse="none").design()
     except HlsfuseError:
         unfused = None
-    directives = directives_as_tcl(c.directives) if c.directives else None
-    named = re.search(r"^set_directive_top\b.*?(\w+)\W*$", directives or "", re.M)
-    top = recipe.top or (named[1] if named else top_function(files, c.defines, c.include_dirs, c.cflags))
+    directives = as_tcl(c.directives) if c.directives else None
+    top = recipe.top or top_function(Sources(recipe.kernel, c))
     wanted = {name: interface for name, (interface, _) in recipe.interfaces.items()}
     warnings = [
         *(
@@ -81,5 +79,4 @@ def prepare_original(original: Original, recipe: Recipe, flow: str, tool: Tool) 
     if flow not in OUTSIDE_FLOWS:
         cause = f"the {flow} flow cannot build your own sources: it has no C compiler for hardware"
         raise InputError(cause, fix=f"use `source: original` with the flow {', '.join(OUTSIDE_FLOWS)}")
-    outside = bambu.OutsideFlow(flow, tool) if flow == "bambu" else amd.OutsideFlow(flow, tool)
-    return outside.prepare_original(original, recipe.target)
+    return find_outside(flow, tool).prepare_original(original, recipe.target)

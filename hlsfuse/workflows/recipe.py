@@ -26,6 +26,7 @@ Operators = Literal["open", "vitis"]
 
 # A step's keys in a config are the fields of its dataclass.
 STEPS: dict[str, type[Step]] = {step_name(kind): kind for kind in get_args(Step)}
+BARE_STEPS = ("dataflow", "auto_fuse")  # these need no keys
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ INTERRUPTED = "the run was interrupted before this was done, by Ctrl-C or by a j
 SCHEDULE = "schedule.yaml"
 SOURCES = ("kernel.cpp", "kernel.h", "testbench.cpp")
 EXPLANATION = "explain.txt"
+PLOTS = "compare.plots"
+SUMMARIES = ("summary.json", "summary.csv", "summary.md", "summary.html")
 COMPARISONS = ("compare.json", "compare.csv", "compare.md", "compare.html")
 
 
@@ -40,7 +42,8 @@ class Request(Record):
 
 class DesignRequest(Request):
     recipe: Recipe
-    versions: dict[str, str]  # of the kernel, its data files and hlsfuse, as hashes
+    versions: dict[str, str]  # of the user's files and of hlsfuse, as hashes
+    files: dict[str, str] = Field(default_factory=dict)  # the user's, with their hashes
     tools: dict[str, Tool]  # by flow
     prepare_only: bool = False
     returned: dict[str, str] = Field(default_factory=dict)  # by flow, a hash of reports from another machine
@@ -134,9 +137,13 @@ class Store:
     def study(self, name: str) -> Path:
         return self.root / "studies" / name
 
+    def turns(self, name: str) -> Path:
+        """It has a folder for the key of the last sweep that was started."""
+        return self.study(name) / "turns"
+
     def turn(self, name: str, key: str, number: int | str) -> Path:
         """Of the sweep whose request has this key."""
-        return self.study(name) / "turns" / key / f"{number}.turn.json"
+        return self.turns(name) / key / f"{number}.turn.json"
 
     def task(self, name: str, key: str, number: int | str, index: int | str) -> Path:
         return self.turn(name, key, number).with_name(f"{number}.{index}.task")

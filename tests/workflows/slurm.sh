@@ -43,7 +43,14 @@ CONF
 
 # Snakemake's plugin takes SLURM_CONF out of the environment before it calls srun.
 printf '#!/bin/sh\nSLURM_CONF=%s exec %s "$@"\n' "$SLURM_CONF" "$(command -v srun)" >"$folder/bin/srun"
-chmod +x "$folder/bin/srun"
+# The plugin waits ten seconds longer each time that no job has ended, so its question waits for them.
+cat >"$folder/bin/squeue" <<SCRIPT
+#!/bin/sh
+export SLURM_CONF=$SLURM_CONF
+while [ -n "\$($(command -v squeue) --noheader)" ]; do sleep 0.2; done
+exec $(command -v squeue) "\$@"
+SCRIPT
+chmod +x "$folder"/bin/*
 PATH=$folder/bin:$PATH
 
 (umask 077 && head -c 128 /dev/urandom >"$folder/munge.key")

@@ -130,9 +130,7 @@ def test_a_script_that_cannot_be_read_says_why(text, message):
 
 
 def test_the_vendors_tool_gets_only_the_directives_of_a_whole_project():
-    assert as_tcl("set n 2\nopen_project p\nset_directive_unroll -factor $n f/l\nexit", "run.tcl") == (
-        "set_directive_unroll -factor 2 f/l\n"
-    )
-    assert as_tcl("clock=5\nsyn.directive.array_partition=f variable=a cyclic factor=2", "p.cfg") == (
-        "set_directive_array_partition -type cyclic -factor 2 f a\n"
-    )
+    Path("run.tcl").write_text("set n 2\nopen_project p\nset_directive_unroll -factor\xa0$n f/l\nexit")
+    assert as_tcl(Path("run.tcl")) == "set_directive_unroll -factor 2 f/l\n"
+    Path("p.cfg").write_text("clock=5\nSyn.Directive.Array_Partition=f variable=a cyclic factor=2")
+    assert as_tcl(Path("p.cfg")) == "set_directive_array_partition -type cyclic -factor 2 f a\n"

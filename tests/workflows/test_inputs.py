@@ -11,7 +11,8 @@ from hlsfuse.ir.types import BF16, BOOL, F32, F64, FixedType, IntType
 from hlsfuse.workflows.config import load_study
 from hlsfuse.workflows.inputs import read_inputs
 from hlsfuse.workflows.recipe import WrittenInput
-from hlsfuse.workflows.running.batch import Batch, Options
+from hlsfuse.workflows.running.batch import Batch
+from hlsfuse.workflows.running.requests import Options
 from tests.backends.execution import run_bench
 from tests.backends.programs import HERE, array, program, unchanged
 

@@ -70,7 +70,7 @@ def test_it_has_the_keys_of_every_section():
         return [section for each in getattr(annotation, "__args__", ()) for section in sections(each)]
 
     models, described = [*sections(Config), *sections(reading._Explore)], key_sets(SCHEMA)
-    assert variant_schema.ScheduleEntry in models
+    assert variant_keys.ScheduleEntry in models
     assert [model for model in models if set(model.model_fields) not in described] == []
 
 

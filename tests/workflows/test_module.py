@@ -1,11 +1,11 @@
 """The rules as a module of a user's own Snakefile, as docs/install.md shows it."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+
+from tests.workflows.commands import call
 
 PAGE = Path(__file__).parents[2] / "docs/install.md"
 KERNEL = """\
@@ -26,16 +26,17 @@ def project(tmp_path):
     return folder
 
 
-def snakemake(folder):
-    command = [sys.executable, "-m", "snakemake", "--cores", "1", "--scheduler", "greedy"]
-    return subprocess.run([*command, "--configfile", "mine.yaml"], cwd=folder, capture_output=True, text=True)
+def snakemake(folder, status=0):
+    flags = "--cores", "1", "--scheduler", "greedy", "--configfile", "mine.yaml"
+    return call("snakemake", *flags, cwd=folder, status=status)
 
 
 def test_a_users_rule_gets_the_design_and_gets_it_again_when_a_header_changes(project):
+    with (project / "Snakefile").open("a") as rules:
+        rules.write('\nonsuccess:\n    print("my own handler", log)\n')
     for size in (24, 40):
         (project / "size.h").write_text(f"#define N {size}\n")
-        done = snakemake(project)
-        assert done.returncode == 0, done.stderr
+        assert "my own handler" in snakemake(project).stdout
         assert f"out[{size}]" in (project / "ip/scale.cpp").read_text()
     assert not (project / "results").exists()
 
@@ -43,6 +44,5 @@ def test_a_users_rule_gets_the_design_and_gets_it_again_when_a_header_changes(pr
 def test_a_prefix_is_refused(project):
     text = (project / "Snakefile").read_text()
     (project / "Snakefile").write_text(text.replace("    config:", '    prefix: "hls"\n    config:'))
-    done = snakemake(project)
-    assert done.returncode == 2
+    done = snakemake(project, status=2)
     assert "cannot take a prefix\n  fix: give its config the key `results`" in done.stderr

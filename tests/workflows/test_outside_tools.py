@@ -14,13 +14,17 @@ import pytest
 
 from hlsfuse.workflows import SNAKEFILE
 from hlsfuse.workflows.config import load_study
-from hlsfuse.workflows.running.batch import Batch, Options
+from hlsfuse.workflows.running import jobs
+from hlsfuse.workflows.running.batch import Batch
+from hlsfuse.workflows.running.requests import Options
 from tests.flows.outside import stand_ins
 from tests.flows.outside.stand_ins import KERNEL, are_gone, eventually, install, needs_tclsh
+from tests.workflows.commands import call
 
 pytestmark = needs_tclsh
 CONFIG = "kernel: k.mlir\nflow: vitis\ntools:\n  vitis: {{path: bin/vitis_hls, backoff: 0.01s, {keys}}}\n"
 ONE_VARIANT = "variants: {fused: {fuse: max}}\n"
+SNAKEMAKE = "-s", SNAKEFILE, "--config", "kernels=k.yaml", "--scheduler", "greedy", "--cores", "2"
 FUSED = Path("results/k/fused/vitis")
 
 
@@ -59,12 +63,13 @@ def finish(process, status):
 
 
 def run(*flags, status=0, fault="none"):
-    return finish(start("run", "k.yaml", *flags, fault=fault), status)
+    done = call("hlsfuse", "run", "k.yaml", *flags, status=status, STAND_IN_FAULT=fault)
+    return done.stderr + done.stdout
 
 
-def snakemake(*flags, **options):
-    arguments = "-s", SNAKEFILE, "--config", "kernels=k.yaml", "--scheduler", "greedy", "--cores", "2"
-    return start(*arguments, *flags, program="snakemake", **options)
+def snakemake(*flags, status=0, fault="none"):
+    done = call("snakemake", *SNAKEMAKE, *flags, status=status, STAND_IN_FAULT=fault)
+    return done.stderr + done.stdout
 
 
 def rows():
@@ -88,7 +93,7 @@ def test_a_configs_tool_keys_are_read_as_people_type_them():
 
 def test_a_passing_fault_fails_one_row_and_the_next_run_tries_it_again():
     configure("licences: 1, threads: 2, memory: 3GB, timeout: 10m", more="")
-    output = finish(snakemake(fault="licence"), 1)
+    output = snakemake(status=1, fault="licence")
     unfused, fused = rows().values()
     assert (unfused["status"], unfused["tool"], fused["status"]) == ("ok", "Vitis HLS 2023.2", "failed")
     assert "A valid license was not found" in fused["error"]
@@ -137,7 +142,7 @@ def test_ctrl_c_fails_the_unfinished_row_and_leaves_no_process_and_no_earlier_fi
 
 
 def test_a_job_that_is_killed_takes_its_tool_along_and_gives_a_failed_row():
-    process = snakemake(fault="hang")
+    process = start(*SNAKEMAKE, fault="hang", program="snakemake")
     assert eventually(lambda: Path("calls.hung").exists() and Path("calls.hung").read_text())
     tool = psutil.Process(int(Path("calls.hung").read_text().split()[0]))
     next(parent for parent in tool.parents() if "run_plan" in parent.cmdline()).kill()
@@ -149,7 +154,7 @@ def test_a_job_that_is_killed_takes_its_tool_along_and_gives_a_failed_row():
 def test_a_missing_tool_stops_a_local_run_before_any_work():
     shutil.rmtree("bin")
     assert run(status=2).startswith("error: k.yaml: Vitis HLS was not found at ")
-    assert "Vitis HLS was not found" in finish(snakemake(), 2)
+    assert "Vitis HLS was not found" in snakemake(status=2)
     assert not [path for path in Path("results").rglob("*") if path.is_file()]
 
 
@@ -160,14 +165,14 @@ def test_a_clusters_job_takes_the_request_as_given_and_looks_for_the_tool_after_
     Path("k.yaml").write_text(
         "kernel: k.mlir\nflow: vitis\ntools: {vitis: {setup: setup.sh}}\n" + ONE_VARIANT
     )
-    finish(snakemake("--no-hooks", "--until", "transform"), 0)  # as on a login node, which lacks the tool
+    snakemake("--no-hooks", "--until", "transform")  # as on a login node, which lacks the tool
     login = Batch([Path("k.yaml")], {}, Options(Path("results")))
     Path("calls.node").touch()
     node = Batch([Path("k.yaml")], {}, Options(Path("results"), in_a_job=True))
     assert node.request("k", "fused") == login.request("k", "fused")
     assert not node.request_text("k/variants/fused")
     key = node.record("k", "fused").runs["vitis"]
-    subprocess.run([*node.job_command(None, None)[1:], "run_plan", key, "1"], check=True)
+    jobs.run_plan(node.store, key, "1")
     assert (json.loads(node.store.outcome(key).read_text())["error"], calls()) == (None, 1)
 
 
@@ -191,7 +196,7 @@ def test_a_prepared_project_runs_elsewhere_and_only_its_own_reports_are_taken_in
 
 
 def test_the_doctor_lists_what_it_found_and_how_to_get_the_rest():
-    output = finish(start("doctor", "k.yaml"), 0)
+    output = call("hlsfuse", "doctor", "k.yaml").stdout
     assert re.search(r"^found +Vitis HLS .* Vitis HLS 2023.2 at .*bin/vitis_hls$", output, re.M)
     assert re.search(r"^missing +Vivado HLS .*\n +fix: .*\$HLSFUSE_VIVADO", output, re.M)
     assert re.search(r"^found +Yosys .* Yosys \d", output, re.M)

@@ -13,9 +13,11 @@ from hlsfuse.errors import InputError
 from hlsfuse.flows import csim, runner
 from hlsfuse.flows.flow import Tool, find_flow
 from hlsfuse.hardware.parts import Target
-from hlsfuse.workflows.batch import Batch, Options
 from hlsfuse.workflows.config import load_study
 from hlsfuse.workflows.originals import prepare_original, read_original
+from hlsfuse.workflows.running.batch import Batch
+from hlsfuse.workflows.running.checks import check_batch
+from hlsfuse.workflows.running.requests import Options
 from tests.flows.outside import stand_ins
 
 EXAMPLE = Path(__file__).parents[2] / "configs/kernels/edges"
@@ -150,7 +152,7 @@ def test_the_original_runs_though_its_top_function_cannot_be_analysed():
     bench = "void top(int *);\nint main(void) { int a = 0; top(&a); return a != 3; }\n"
     config = "kernel: top.c\ntestbench: bench.c\nflow: vitis\ninterfaces: {a: s_axilite}\n"
     write({"top.c": source, "bench.c": bench, "k.yaml": config})
-    Batch([Path("k.yaml")], {}, Options(Path("results"))).check()
+    check_batch(Batch([Path("k.yaml")], {}, Options(Path("results"))))
     variants = load_study(Path("k.yaml")).variants
     with pytest.raises(InputError, match=r"top.c:2: `goto` is not supported"):
         variants["fused"].design()

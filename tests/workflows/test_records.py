@@ -7,8 +7,8 @@ import pytest
 
 import hlsfuse
 from hlsfuse.errors import InputError
-from hlsfuse.workflows.page import write_outputs, write_summary
 from hlsfuse.workflows.reporting.comparison import Comparison
+from hlsfuse.workflows.running.outputs import write_outputs, write_summary
 from tests.workflows.page.sweeps import design, illegal, point, sweep
 
 

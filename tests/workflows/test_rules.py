@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,23 +13,9 @@ import pytest
 
 import hlsfuse
 from hlsfuse.workflows.starter import start_project
+from tests.workflows import commands
+from tests.workflows.exploration.sweeping import KERNEL
 
-KERNEL = """\
-func.func @twice(%a: memref<8xi32>, %c: memref<8xi32>) {
-  %b = memref.alloc() : memref<8xi32>
-  affine.for %i = 0 to 8 {
-    %x = affine.load %a[%i] : memref<8xi32>
-    %y = arith.addi %x, %x : i32
-    affine.store %y, %b[%i] : memref<8xi32>
-  }
-  affine.for %i = 0 to 8 {
-    %x = affine.load %b[%i] : memref<8xi32>
-    %y = arith.muli %x, %x : i32
-    affine.store %y, %c[%i] : memref<8xi32>
-  }
-  return
-}
-"""
 CONFIG = "configs/it's $x.yaml"
 RESULTS = "results/it's $x"
 PLAIN = "kernel: k.mlir\nvariants:\n  unfused: {fuse: none}\n"
@@ -42,27 +27,15 @@ class Project:
     folder: Path
     package: Path
 
-    def start(self, program, *arguments, cwd=None, **variables):
+    @property
+    def variables(self):
         # PATH lacks the environment's own folder, as when it is not activated.
-        tools = Path(sys.executable).parent
-        path = os.pathsep.join(entry for entry in os.get_exec_path() if Path(entry) != tools)
-        calls = self.folder / "calls"
-        environment = {"PATH": path, "PYTHONPATH": self.package.parent, "STAND_IN_CALLS": calls, **variables}
-        return subprocess.Popen(
-            [tools / program, *arguments],
-            cwd=cwd or self.folder,
-            env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
+        path = os.pathsep.join(entry for entry in os.get_exec_path() if Path(entry) != commands.TOOLS)
+        places = {"PATH": path, "PYTHONPATH": self.package.parent, "STAND_IN_CALLS": self.folder / "calls"}
+        return places | {"PYTHONDONTWRITEBYTECODE": ""}
 
-    def call(self, *command, status=0, **options):
-        process = self.start(*command, **options)
-        stdout, stderr = process.communicate()
-        assert process.returncode == status, stdout + stderr
-        assert "Traceback" not in stderr
-        return subprocess.CompletedProcess(command, status, stdout, stderr)
+    def call(self, *command, cwd=None, **options):
+        return commands.call(*command, cwd=cwd or self.folder, **self.variables, **options)
 
     def run(self, **options):
         return self.call("hlsfuse", "run", CONFIG, **options)
@@ -113,8 +86,8 @@ def test_snakemake_on_a_config_writes_and_prints_the_comparison(finished):
         1,
         -50,
     )
-    assert (unfused["local_bits"], fused["local_bits"]) == (256, 0)
-    assert [(each["bits_before"], each["bits_after"]) for each in fused["buffers"]] == [(256, 0)]
+    assert (unfused["local_bits"], fused["local_bits"]) == (512, 0)
+    assert [(each["bits_before"], each["bits_after"]) for each in fused["buffers"]] == [(512, 0)]
     assert all(
         row["proved"] and row["csim_passed"] and row["tool"] == "stand-in 1" for row in (unfused, fused)
     )
@@ -171,13 +144,6 @@ def test_a_changed_kernel_is_synthesised_and_going_back_restores_the_old_results
     assert (project.syntheses, source.read_text()) == (3, old)
 
 
-def test_an_edited_hlsfuse_reruns_the_transform_and_no_synthesis(project):
-    with (project.package / "compiler.py").open("a") as source:
-        source.write("# edited\n")
-    assert project.run().stderr.count("proved") == 2
-    assert project.syntheses == 2
-
-
 def test_a_deleted_result_is_made_again(project):
     shutil.rmtree(project.folder / RESULTS / "by hand")
     project.run()
@@ -206,7 +172,8 @@ def test_a_design_that_fails_its_proof_gives_a_failed_row_and_no_code(project):
             "        raise ProofError('a witness')\n"
             "    return real(kernel, fuse, *rest)\n"
         )
-    project.run(status=1)
+    # An edit of hlsfuse makes each design again, and repeats no synthesis.
+    assert (project.run(status=1).stderr.count("unfused: proved"), project.syntheses) == (1, 2)
     unfused, fused = project.rows().values()
     assert (unfused["status"], fused["status"]) == ("ok", "failed")
     assert (fused["proved"], fused["error"], fused["latency_max"]) == (False, "a witness", None)
@@ -228,7 +195,9 @@ def test_wrong_cpp_fails_the_row_though_the_flow_succeeded(project):
 
 
 def test_a_stopped_run_leaves_no_tool_behind_and_the_next_goes_on(project):
-    process = project.start("hlsfuse", "run", CONFIG, STAND_IN_VERSION="2", STAND_IN_FAULT="hang")
+    variables = os.environ | project.variables | {"STAND_IN_VERSION": "2", "STAND_IN_FAULT": "hang"}
+    command = commands.TOOLS / "hlsfuse", "run", CONFIG
+    process = subprocess.Popen(command, cwd=project.folder, env=variables, stderr=subprocess.PIPE, text=True)
     while not (project.folder / "calls.hung").exists() and process.poll() is None:
         time.sleep(0.05)
     process.terminate()
@@ -255,11 +224,11 @@ def test_a_dry_run_shows_no_stale_table_and_changes_nothing(project):
     [
         (CONFIG, "kernel: gone.mlir", ".yaml:1: there is no kernel file"),
         (CONFIG, "kernel: [k.mlir", ".yaml:1: YAML syntax error"),
-        ("configs/k.mlir", KERNEL.replace("0 to 8", "0 8"), "k.mlir:3: "),
+        ("configs/k.mlir", KERNEL.replace("0 to 16", "0 16"), "k.mlir:3: "),
         (CONFIG, BY_HAND + "clok_ns: 5", ".yaml:7: unknown key `clok_ns`"),
         (CONFIG, BY_HAND.replace("stage: b", "stage: nowhere"), ":6: the kernel has no stage named nowhere"),
         ("configs/other.yaml", "kernel: k.mlir\nname: it's $x", "other.yaml:2: the name `it's $x` is taken"),
-        ("configs/k.mlir", KERNEL.replace("%a[%i]", "%c[7 - %i]"), ".yaml:6: compute_at b, c.i is refused"),
+        ("configs/k.mlir", KERNEL.replace("%a[%i]", "%c[15 - %i]"), ".yaml:6: compute_at b, c.i is refused"),
     ],
     ids=["missing file", "config syntax", "kernel syntax", "key", "stage", "one name", "illegal compute_at"],
 )

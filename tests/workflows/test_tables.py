@@ -3,7 +3,8 @@ import io
 import re
 
 from hlsfuse.workflows.reporting.comparison import Comparison, Row
-from hlsfuse.workflows.reporting.tables import as_csv, as_markdown, print_comparisons
+from hlsfuse.workflows.reporting.records import csv_text, flat_rows
+from hlsfuse.workflows.reporting.tables import as_markdown, print_comparisons
 from hlsfuse.workflows.store import save
 from tests.workflows.page.sweeps import design, illegal, large_sweep, point, sweep
 
@@ -54,8 +55,16 @@ def test_markdown_gives_changes_sources_and_failures():
     ]
 
 
+def test_confirmed_designs_name_the_written_variant_as_their_baseline():
+    front = {"flow": "open", "front": "open", "pareto": True}
+    text = as_markdown(sweep(point(1, 50, 2000, **front), design("fused", 100, 1000, **front)))
+    assert "50 (-50%)" in text
+    assert "Changes are against fused." in text
+
+
 def test_csv_keeps_names_as_text_and_figures_as_numbers():
-    first, second = csv.DictReader(io.StringIO(as_csv(compared(row("=1+1", 200), row('@a,"b"', 100)))))
+    text = csv_text(flat_rows(compared(row("=1+1", 200), row('@a,"b"', 100))))
+    first, second = csv.DictReader(io.StringIO(text))
     assert (first["variant"], second["variant"]) == ("'=1+1", '\'@a,"b"')
     assert (second["latency_max"], second["latency_max_change_percent"], second["lut"]) == (
         "100",

@@ -17,11 +17,10 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
 
 from hlsfuse.workflows.exploration.fronts import Score, undominated
-from hlsfuse.workflows.exploration.search import TooSparse, shuffled
+from hlsfuse.workflows.exploration.search import FIRST_ROUND, TooSparse, shuffled
 from hlsfuse.workflows.exploration.space import Point, Space
 from hlsfuse.workflows.exploration.surrogate import Array, distances, is_ordered, predict
 
-_FIRST_ROUND = 12
 _LEAST_ROUND, _GROWTH = 6, 6  # later rounds add a sixth of what has been tried
 _SUGGESTIONS, _NEIGHBOURS, _STRANGERS = 12, 600, 300  # the candidates of a round, at the least
 _MOST_MODELLED = 120  # trials; the model's cost grows with the cube
@@ -39,7 +38,7 @@ def next_round(space: Space, seed: int, trials: Sequence[Trial]) -> Iterator[Poi
     """Points that are new, the most promising first. There are none only if the space is used up."""
     tried = {trial.point for trial in trials}
     untried = (point for point in shuffled(space, seed) if point not in tried)
-    size = max(_LEAST_ROUND, len(trials) // _GROWTH) if trials else _FIRST_ROUND
+    size = max(_LEAST_ROUND, len(trials) // _GROWTH) if trials else FIRST_ROUND
     if not (leaders := _leaders(space, trials)):
         yield from islice(untried, size)
         return

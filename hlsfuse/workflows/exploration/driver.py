@@ -4,20 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hlsfuse.workflows.exploration.ledger import SweepRequest
-from hlsfuse.workflows.exploration.turns import Turn, last_turn, present_state
+from hlsfuse.workflows.exploration.state import Turn, last_turn, present_state
 from hlsfuse.workflows.rounds import Rounds
 from hlsfuse.workflows.store import Store, load
 
 
 class Driver:
     def __init__(self, store: Store, name: str, request: SweepRequest, rounds: Rounds) -> None:
-        self.store, self.name, self.request, self.key, self._rounds = (
-            store,
-            name,
-            request,
-            request.key,
-            rounds,
-        )
+        self.store, self.name, self.request, self.key = store, name, request, request.key
+        self._rounds = rounds
         self._forced_turn: int | None = None
         self._last: Turn | None = None
 

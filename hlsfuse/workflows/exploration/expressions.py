@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from hlsfuse.errors import InputError
+from hlsfuse.workflows.recipe import BARE_STEPS
 
 _MAX_LENGTH = 1000
 _MAX_BITS = 256
@@ -121,8 +122,12 @@ def filled(template: object, values: Values) -> Any:
     return template
 
 
+def is_bare_step(entry: object) -> bool:
+    return any(entry == {name: None} for name in BARE_STEPS)
+
+
 def _unquoted(template: object) -> object:
     """Without its quotes, YAML reads `{lanes}` as a key with no value."""
-    if isinstance(template, dict) and list(template.values()) == [None] and "dataflow" not in template:
+    if isinstance(template, dict) and list(template.values()) == [None] and not is_bare_step(template):
         return f"{{{next(iter(template))}}}"
     return template

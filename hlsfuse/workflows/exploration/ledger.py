@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from hlsfuse.errors import InputError
 from hlsfuse.flows.flow import OUTSIDE_FLOWS, Tool
@@ -16,9 +16,9 @@ from hlsfuse.flows.report import MEASURED, Record, Report
 from hlsfuse.workflows.designs import empty_folder, fill_report
 from hlsfuse.workflows.exploration.journal import Journal, Screened
 from hlsfuse.workflows.exploration.screening import refused
-from hlsfuse.workflows.exploration.space import Point, digest, point_name
+from hlsfuse.workflows.exploration.space import point_name
 from hlsfuse.workflows.exploration.sweep import Sweep
-from hlsfuse.workflows.files import replace_file
+from hlsfuse.workflows.files import digest, replace_file
 from hlsfuse.workflows.pasteable import pasteable
 from hlsfuse.workflows.recipe import Recipe
 from hlsfuse.workflows.reporting.comparison import Row
@@ -44,6 +44,7 @@ class SweepRequest(StudyRequest):
     base: Recipe
     recipes: dict[str, Recipe]  # of the written variants
     versions: dict[str, str]
+    files: dict[str, str] = Field(default_factory=dict)
     tools: dict[str, Tool]
     prepare_only: bool
 
@@ -74,6 +75,7 @@ class SweepRequest(StudyRequest):
         return DesignRequest(
             recipe=self.recipe(item),
             versions=self.versions,
+            files=self.files,
             tools={flow: self.tools[flow] for flow in with_csim(flows)},
             prepare_only=self.prepare_only,
             returned={flow: found for flow, folder in folders.items() if (found := returns.returned(folder))},
@@ -130,14 +132,11 @@ class Ledger:
     def own_workload(self) -> dict[str, object]:
         base = self.request.base
         given = {f"defines.{key}": value for key, value in base.c.defines.items()}
-        given |= {f"params.{key}": str(value) for key, value in base.params.items()}
-        own: dict[str, object] = {}
-        for dimension in (each for each in self.space.dimensions if each.is_workload):
-            own[dimension.name] = given.get(dimension.name)
-        return own
+        given |= {f"params.{key}": str(value).removesuffix(".0") for key, value in base.params.items()}
+        return {each.name: given.get(each.name) for each in self.space.dimensions if each.is_workload}
 
-    def entry(self, point: Point) -> Entry:
-        variant = point_name(values := self.space.values(point))
+    def entry(self, values: dict[str, Any]) -> Entry:
+        variant = point_name(values)
         try:
             return Entry(Item.model_construct(variant=variant, keys=self.sweep.keys(values)), values)
         except InputError as error:

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from hlsfuse.flows.runner import Outcome
 from hlsfuse.workflows.exploration.driver import Driver
+from hlsfuse.workflows.exploration.state import Tally, Turn
 from hlsfuse.workflows.exploration.tasks import DONE, FAILED, ILLEGAL
-from hlsfuse.workflows.exploration.turns import Tally, Turn
 from hlsfuse.workflows.store import load
 
 _LOOK_S = 2
@@ -21,9 +21,8 @@ class Progress:
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._failed: dict[str, bool] = {}  # by run that has ended
-        self._first: dict[
-            tuple[str, str], tuple[float, int]
-        ] = {}  # when each count was first seen, and its rest
+        # When each count was first seen, and its rest.
+        self._first: dict[tuple[str, str], tuple[float, int]] = {}
         self._shown: dict[str, tuple[float, Tally]] = {}
 
     def start(self) -> None:

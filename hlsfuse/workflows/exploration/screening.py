@@ -1,6 +1,5 @@
 """Proves and estimates points in one process, which reads each workload's kernel once."""
 
-import hashlib
 from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any
@@ -10,6 +9,7 @@ from hlsfuse.flows.flow import Tool, find_flow
 from hlsfuse.ir.steps import Design, Kernel
 from hlsfuse.workflows.designs import cause_of, facts_of
 from hlsfuse.workflows.exploration.journal import Screened
+from hlsfuse.workflows.files import digest
 from hlsfuse.workflows.recipe import Recipe
 from hlsfuse.workflows.store import ESTIMATE
 
@@ -33,9 +33,7 @@ class Screener:
         except Exception as error:
             return Screened(error=cause_of(error)), None
         try:
-            identity = hashlib.sha256(repr((_essence(design.program), recipe.target)).encode()).hexdigest()[
-                :20
-            ]
+            identity = digest(repr((_essence(design.program), recipe.target)))
             if twin := self._seen.get(identity):
                 estimate = twin.report
             else:

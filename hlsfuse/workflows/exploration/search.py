@@ -7,6 +7,7 @@ from hlsfuse.errors import InputError
 from hlsfuse.workflows.exploration.space import Point, Space
 
 MOST_POINTS = 100_000  # of one sweep, whose rows are all in one file
+FIRST_ROUND = 12  # random points, before an adaptive search has results to go by
 MOST_MISSES = 200_000  # points in a row that the conditions may rule out, before the search gives up
 
 

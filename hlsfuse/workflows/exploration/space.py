@@ -1,7 +1,5 @@
 """The points of a sweep. A point is one place in each dimension, so no space is ever listed."""
 
-import hashlib
-import json
 import math
 import re
 from functools import cached_property
@@ -11,6 +9,7 @@ from pydantic import JsonValue
 
 from hlsfuse.flows.report import Record
 from hlsfuse.workflows.exploration.expressions import Expression, Values, expression
+from hlsfuse.workflows.files import digest
 
 Point = tuple[int, ...]
 
@@ -85,7 +84,3 @@ class Space(Record):
 def point_name(values: Values) -> str:
     """It stays the same when a dimension gains values."""
     return f"point-{digest(values)[:12]}"
-
-
-def digest(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:20]

@@ -7,7 +7,7 @@ from pydantic import JsonValue, ValidationError
 
 from hlsfuse.errors import Position
 from hlsfuse.flows.report import CELLS, Record
-from hlsfuse.workflows.exploration.expressions import Values, filled
+from hlsfuse.workflows.exploration.expressions import Values, filled, is_bare_step
 from hlsfuse.workflows.exploration.space import Space
 from hlsfuse.workflows.recipe import Recipe
 from hlsfuse.workflows.schema.document import Document, as_text
@@ -37,10 +37,14 @@ class Sweep(Record):
     objectives: tuple[str, ...]
     confirm: Confirmation | None
     file: str
+    optimised: tuple[
+        dict[str, JsonValue], ...
+    ] = ()  # beside a derived space: the budgets of the first points
 
     def keys(self, values: Values) -> dict[str, Any]:
         """The config's keys that these values set. Those of the variant are under `variant`."""
-        variant = {key: filled(text, values) for key, text in self.template.items() if key != "schedule"}
+        template = {} if values in self.optimised else self.template
+        variant = {key: filled(text, values) for key, text in template.items() if key != "schedule"}
         keys: dict[str, Any] = {"variant": variant}
         for name, value in values.items():
             if path := key_path(name):
@@ -49,7 +53,7 @@ class Sweep(Record):
                     section[key] = dict(section[key]) if isinstance(section.get(key), dict) else {}
                     section = section[key]
                 section[path[-1]] = value
-        if entries := self.template.get("schedule"):
+        if entries := template.get("schedule"):
             # The mode must not change where a point leaves out every step.
             keys["variant"] = {
                 "fuse": "manual",
@@ -95,7 +99,5 @@ def _steps(entries: object) -> list[Any]:
 
 def _holds_none(entry: object) -> bool:
     if isinstance(entry, dict):
-        return entry not in ({"dataflow": None}, {"auto_fuse": None}) and any(
-            map(_holds_none, entry.values())
-        )
+        return not is_bare_step(entry) and any(map(_holds_none, entry.values()))
     return entry is None or entry == "none"

@@ -20,13 +20,17 @@ from hlsfuse.workflows.designs import build
 from hlsfuse.workflows.exploration.journal import Screened
 from hlsfuse.workflows.exploration.ledger import Item, SweepRequest
 from hlsfuse.workflows.exploration.screening import Screener, refused
-from hlsfuse.workflows.exploration.space import digest
+from hlsfuse.workflows.files import digest, require_unchanged
 from hlsfuse.workflows.locks import die_with
+from hlsfuse.workflows.schema.sections import NOTHING
 from hlsfuse.workflows.store import Store, load
 
 DONE, FAILED, ILLEGAL = "d", "f", "i"  # a task's `.marks` file has one for each point that it has settled
 
-_LEAST, _MOST = 25, 400  # plain points to a job: enough to pay for its start, few enough for its caches
+# Plain points to a job.
+_LEAST = 25  # pays for its start
+_LEAST_QUEUED = 100  # pays for the start of one that has to wait for a core
+_MOST = 400  # few enough for its caches
 _JOBS_PER_SLOT = 3  # so that no core idles long at the end
 
 
@@ -42,14 +46,13 @@ def shares(items: Sequence[Item], slots: int) -> list[list[Item]]:
 
     def order(item: Item) -> tuple[str, str]:
         keys: dict[str, Any] = item.keys or {}
-        return digest([keys.get("defines"), keys.get("params")]), repr(
-            keys.get("variant", {}).get("schedule")
-        )
+        steps = keys.get("variant", {}).get("schedule")
+        return digest([keys.get("defines"), keys.get("params")]), repr(steps)
 
     total = sum(map(_weight, items))
-    count = max(
-        math.ceil(total / _MOST), min(_JOBS_PER_SLOT * slots, total // _LEAST), min(slots, 2, total // 4), 1
-    )
+    at_once = max(min(slots, total // _LEAST), min(slots, 2, total // 4), 1)
+    queued = min(_JOBS_PER_SLOT * slots, total // _LEAST_QUEUED) if slots > 1 else 0
+    count = max(at_once, queued, math.ceil(total / _MOST))
     count = math.ceil(count / slots) * slots if count > slots else count
     found: dict[int, list[Item]] = {}
     before = 0
@@ -61,7 +64,8 @@ def shares(items: Sequence[Item], slots: int) -> list[list[Item]]:
 
 def _weight(item: Item) -> int:
     variant = (item.keys or {}).get("variant")
-    return _LEAST if isinstance(variant, dict) and "optimize" in variant else 1 + bool(item.section)
+    is_searched = isinstance(variant, dict) and variant.get("optimize") not in (False, *NOTHING)
+    return _LEAST if is_searched else 1 + bool(item.section)
 
 
 def do_task(store: Store, file: Path) -> None:
@@ -108,6 +112,7 @@ class _Worker:
                 screened, design = screener.screen(self._request.recipe(item))
             except InputError as error:
                 screened = refused(error)
+            require_unchanged(self._request.files)
             self._add(item, screened)
         self.place[1] = True
         if screened and screened.error:

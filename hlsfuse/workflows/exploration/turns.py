@@ -5,166 +5,36 @@ arrives at the same rows as an unbroken one.
 """
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Literal
 
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows.outside import returns
-from hlsfuse.flows.report import Record
 from hlsfuse.workflows.designs import empty_folder
-from hlsfuse.workflows.exploration.fronts import best_of, exclusion, ranked, score
-from hlsfuse.workflows.exploration.journal import Screened
-from hlsfuse.workflows.exploration.ledger import Entry, Item, Ledger, SweepRequest
-from hlsfuse.workflows.exploration.search import TooSparse, grid, shuffled
-from hlsfuse.workflows.exploration.space import POINT_NAME, Point, digest
-from hlsfuse.workflows.exploration.sweep import Sweep
+from hlsfuse.workflows.exploration.course import Course, with_space
+from hlsfuse.workflows.exploration.ledger import Ledger, SweepRequest
+from hlsfuse.workflows.exploration.space import POINT_NAME
+from hlsfuse.workflows.exploration.state import Tally, Turn, present_state
 from hlsfuse.workflows.exploration.tasks import Task, shares
-from hlsfuse.workflows.reporting.comparison import Comparison, Exploration, Row
-from hlsfuse.workflows.store import INTERRUPTED, Store, load, save
+from hlsfuse.workflows.files import digest, require_unchanged
+from hlsfuse.workflows.reporting.comparison import Row
+from hlsfuse.workflows.store import Store, load, save
 
 _MOST_PUBLISHED = 20  # estimated points that get a folder
 _JOURNALS = 8
 _MOST_REPEATS = 5
 
 
-class Tally(Record):
-    """Of the points, or of the confirmations, when a turn starts."""
-
-    noun: str
-    total: int
-    done: int = 0
-    failed: int = 0
-    illegal: int = 0
-
-    @classmethod
-    def of(cls, noun: str, total: int, settled: Sequence[Sequence[Row]]) -> "Tally":
-        illegal = sum(rows[0].illegal for rows in settled)
-        failed = sum(any(row.status == "failed" for row in rows) for rows in settled)
-        return cls(
-            noun=noun, total=total, done=len(settled) - failed, failed=failed - illegal, illegal=illegal
-        )
-
-
-class Turn(Record):
-    format: Literal[1] = 1
-    number: int
-    sweep: Sweep  # with its space, if that was derived
-    points: list[Point]  # all so far
-    note: str | None  # why the search ended early
-    tally: Tally
-    tasks: int  # how many the next turn waits for
-    work: str  # a hash of them
-    repeats: int  # turns in a row that have asked for the same work
-    waiting: list[list[str]]  # for each design, the runs that it waits for
-    runs: list[str]  # all so far
-    after_variants: bool  # the next turn waits for the written variants too
-    files: list[str]
-    state: str | None  # of the last turn: a hash of what its rows came from
-
-
-def last_turn(store: Store, name: str, key: str) -> Turn | None:
-    files = store.turn(name, key, 0).parent.glob("*.turn.json")
-    last = max(files, key=lambda file: int(file.name.partition(".")[0]), default=None)
-    return load(Turn, last) if last else None
-
-
-def present_state(
-    store: Store, name: str, request: SweepRequest, runs: Iterable[str], files: Sequence[str]
-) -> str:
-    """Changes when a run is made again, a file is deleted, or reports are brought back."""
-    folders = (Path(file).parent for file in files if file.endswith("report.json"))
-    failures = list(request.journal(store, name).failures)
-    present = [Path(file).exists() for file in files]
-    return digest(
-        [list(map(store.last_round, runs)), present, list(map(returns.returned, folders)), failures]
-    )
-
-
-def with_space(request: SweepRequest) -> Sweep:
-    if request.sweep.space:
-        return request.sweep
-    from hlsfuse.workflows.exploration.automatic import derive
-
-    return derive(request.sweep, request.base)
-
-
-class Course:
-    """A sweep, followed as far as the ledger has results."""
-
-    def __init__(self, ledger: Ledger, last: Turn | None) -> None:
-        self.ledger, self.note = ledger, last.note if last else None
-        self.points = list(last.points) if last else []
-        self.entries = list(map(ledger.entry, self.points))
-        self.rows = list(map(ledger.rows, self.entries))
-        self.is_listed = bool(last) and ledger.sweep.search != "adaptive"  # no further point will be tried
-
-    def search(self) -> None:
-        """Goes on while every point so far has its rows."""
-        while not self.is_listed and all(self.rows):
-            more = self._propose()
-            self.is_listed = not more or self.ledger.sweep.search != "adaptive"
-            self.points += more
-            self.entries += (entries := list(map(self.ledger.entry, more)))
-            self.rows += map(self.ledger.rows, entries)
-
-    @property
-    def planned(self) -> int:
-        return len(self.points) if self.is_listed else min(self.ledger.sweep.points, self.ledger.space.size)
-
-    def _propose(self) -> list[Point]:
-        sweep, space = self.ledger.sweep, self.ledger.space
-        found: list[Point] = []
-        if (room := sweep.points - len(self.points)) <= 0:
-            return found
-        if sweep.search == "adaptive":
-            from hlsfuse.workflows.exploration.adaptive import Trial, next_round
-
-            firsts = (rows[0] for rows in self.rows if rows)
-            trials = [
-                Trial(point, score(row, sweep.objectives), row.status == "ok" and not exclusion(row, sweep))
-                for point, row in zip(self.points, firsts, strict=True)
-            ]
-            order = next_round(space, sweep.seed, trials)
-        else:
-            order = grid(space) if sweep.search == "grid" else shuffled(space, sweep.seed)
-        try:
-            found.extend(islice(order, room))
-            if sweep.search == "grid" and next(order, None):
-                self.note = f"the grid was cut after its first {room:,} points; `search: random` spreads them"
-        except TooSparse as error:
-            self.note = error.cause
-        return found
-
-    def ranked(self, written: Sequence[Row], more: Sequence[Row] = ()) -> list[Row]:
-        """Flow by flow: the written variants, and then the points."""
-        rows = [*written, *chain.from_iterable(filter(None, self.rows))]
-        rows.sort(key=lambda row: self.ledger.request.flows.index(str(row.flow)))
-        return ranked([*rows, *more], self.ledger.sweep, self.ledger.own_workload)
-
-    def best(self, written: Sequence[Row], count: int) -> list[list[tuple[Entry, Row]]]:
-        """Front by front, under the config's first flow."""
-        entries = {entry.item.variant: entry for entry in self.entries}
-        rows = [row for row in self.ranked(written) if row.flow == self.ledger.request.flows[0]]
-        return [
-            [(entries.get(row.variant) or Entry(Item(variant=row.variant, keys=None)), row) for row in front]
-            for front in best_of(rows, self.ledger.sweep.objectives, count)
-        ]
-
-    def to_confirm(self, written: Sequence[Row]) -> list[tuple[Entry, Row]]:
-        confirm = self.ledger.sweep.confirm
-        return list(chain.from_iterable(self.best(written, confirm.best))) if confirm else []
-
-
 def take_turn(store: Store, name: str, request_file: Path, number: int, slots: int) -> None:
     request = load(SweepRequest, request_file)
     file = store.turn(name, key := request.key, number)
     if not (last := load(Turn, store.turn(name, key, number - 1)) if number else None):
-        for older in set(file.parent.parent.glob("*")) - {file.parent}:
+        for older in set(store.turns(name).glob("*")) - {file.parent}:
             shutil.rmtree(older)
         request.journal(store, name).keep_recent(_JOURNALS)
     ledger = Ledger(store, name, request, last.sweep if last else with_space(request))
+    require_unchanged(request.files)  # a space may just have been derived from them
     course, needs = Course(ledger, last), ledger.needs
     course.search()
     tally = Tally.of("points", course.planned, [rows for rows in course.rows if rows])
@@ -232,36 +102,3 @@ def _remove_others(store: Store, name: str, files: Sequence[Path]) -> None:
                 flow.rmdir()
         if folder not in kept and not any(map(returns.is_prepared, folder.iterdir())):
             shutil.rmtree(folder)
-
-
-def sweep_comparison(store: Store, name: str, request: SweepRequest, written: Sequence[Row]) -> Comparison:
-    """Of a sweep that is not over, the points that have no result yet count as failed."""
-    if not (last := last_turn(store, name, request.key)):
-        return Comparison.of(name, request.key, written)
-    course = Course(ledger := Ledger(store, name, request, last.sweep), last)
-    sweep, stopped = last.sweep, Screened(error=INTERRUPTED)
-    confirmed = [
-        ledger.confirmed_row(entry, row) or ledger.failed_row(entry, sweep.confirm.flow, stopped)
-        for entry, row in (
-            course.to_confirm(written) if all(course.rows) and last.tally.noun != "points" else ()
-        )
-        if sweep.confirm
-    ]
-    course.rows = [
-        rows or [ledger.failed_row(entry, flow, stopped) for flow in request.flows]
-        for entry, rows in zip(course.entries, course.rows, strict=True)
-    ]
-    firsts = [rows[0] for rows in course.rows if rows]
-    exploration = Exploration(
-        search=sweep.search,
-        seed=sweep.seed,
-        objectives=sweep.objectives,
-        constraints=(*ledger.space.conditions, *sweep.limits),
-        space={dimension.name: dimension.shown for dimension in ledger.space.dimensions},
-        size=ledger.space.size,
-        tried=len(firsts),
-        distinct=sum(row.proved and not row.same_as for row in firsts),
-        illegal=sum(row.illegal for row in firsts),
-        note=last.note if last.state else "the sweep was interrupted; the same command goes on from here",
-    )
-    return Comparison.of(name, request.key, course.ranked(written, confirmed), exploration)

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from hlsfuse.errors import HlsfuseError, InputError, Position
 from hlsfuse.frontends import COptions, read_kernel, tcl
+from hlsfuse.frontends.c.flags import Flag
 from hlsfuse.ir.program import Program
 from hlsfuse.workflows.importing.readers import read_settings
-from hlsfuse.workflows.importing.settings import Flag, Settings
+from hlsfuse.workflows.importing.settings import Settings
 from hlsfuse.workflows.recipe import Recipe
 from hlsfuse.workflows.starter import MODELINE, scaffolding, write_new
 

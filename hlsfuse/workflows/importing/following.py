@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hlsfuse.errors import InputError, Position
-from hlsfuse.frontends import read_text, tcl
+from hlsfuse.frontends import tcl
+from hlsfuse.frontends.c.directives import read_script
 from hlsfuse.frontends.tcl import Command
 from hlsfuse.workflows.importing.settings import Settings
 
@@ -32,14 +33,9 @@ class _Run:
     count: int = 0
 
 
-def plain_text(path: Path) -> str:
-    """A line that was pasted from a web page has no-break spaces."""
-    return read_text(path, "file").replace("\xa0", " ")
-
-
 def commands(path: Path, settings: Settings) -> Iterator[Command]:
     """In the order in which Vitis would run them."""
-    return _Follower(plain_text(path), Position(str(path), 1), _Run(settings), {}, 0).commands()
+    return _Follower(read_script(path), Position(str(path), 1), _Run(settings), {}, 0).commands()
 
 
 class _Follower(tcl.Reader):
@@ -75,7 +71,7 @@ class _Follower(tcl.Reader):
         match words:
             case ["source", *_, name] if os.path.isfile(path := settings.path(name)):  # noqa: PTH113
                 shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-                return self._inner(plain_text(path), Position(str(shown), 1)).commands()
+                return self._inner(read_script(path), Position(str(shown), 1)).commands()
             case ["append" | "lappend" as kind, name, *values] if name not in self.run.doubtful:
                 old = self.variables.get(name, "")
                 self.variables[name] = (

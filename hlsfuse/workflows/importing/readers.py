@@ -5,9 +5,10 @@ from pathlib import Path
 
 from hlsfuse.errors import InputError, Position
 from hlsfuse.frontends import tcl
-from hlsfuse.frontends.c.directives import config_words
+from hlsfuse.frontends.c.directives import config_lines, config_words, is_config, read_script
+from hlsfuse.frontends.c.flags import Flag
 from hlsfuse.workflows.importing import following
-from hlsfuse.workflows.importing.settings import Flag, Line, Settings
+from hlsfuse.workflows.importing.settings import Line, Settings
 
 _WITH_VALUE = (
     "-cflags", "-csimflags", "-flow_target", "-period", "-name", "-argv", "-ldflags", "-rtl", "-tool",
@@ -22,17 +23,17 @@ _EXPORT = "set `tools.vitis.until` to `export` or `impl`"
 
 def read_settings(path: Path) -> Settings:
     settings = Settings(path.absolute().parent.resolve())
-    if path.suffix.lower() in (".cfg", ".ini"):
+    if is_config(path):
         _read_config(path, settings)
     elif path.suffix.lower() == ".tcl":
-        _read_script(path, settings)
+        _follow_script(path, settings)
     else:
         fix = "name the project's Tcl script, such as run_hls.tcl, or its hls_config.cfg"
         raise InputError("this is neither a .tcl nor a .cfg file", Position(str(path)), fix)
     return settings
 
 
-def _read_script(path: Path, settings: Settings) -> None:
+def _follow_script(path: Path, settings: Settings) -> None:
     solutions = 0
     for command in following.commands(path, settings):
         line, name = Line(command.text, command.position), command.words[0]
@@ -95,17 +96,12 @@ def _read_command(settings: Settings, words: list[str], line: Line) -> None:
 def _read_config(path: Path, settings: Settings) -> None:
     section, common = "", {False: list[Flag](), True: list[Flag]()}
     later: list[tuple[str, bool, list[Flag], Line]] = []
-    for number, whole in enumerate(following.plain_text(path).split("\n"), 1):
-        text = re.sub(r"(^|\s)#.*", "", whole).strip()
-        line, (key, equals, value) = (
-            Line(text, Position(str(path), number)),
-            map(str.strip, text.partition("=")),
-        )
+    for number, text in config_lines(read_script(path)):
+        line = Line(text, Position(str(path), number))
+        key, equals, value = map(str.strip, text.partition("="))
         value = value[1:-1] if re.fullmatch(r'"[^"]*"', value) else value
         if re.fullmatch(r"\[.*\]", text):
             section = text[1:-1].strip().lower()
-        elif not text or text.startswith(";"):
-            continue
         elif not equals:
             raise InputError(
                 f"`{text}` is no setting", line.position, "write KEY=VALUE, or start a comment with #"

@@ -8,12 +8,9 @@ from pathlib import Path
 
 from hlsfuse.errors import InputError, Position
 from hlsfuse.flows.staging import HEADER_SUFFIXES, SOURCE_SUFFIXES
-from hlsfuse.frontends.c.flags import checked
+from hlsfuse.frontends.c.flags import Flag, checked, grouped
 from hlsfuse.hardware.parts import find_part
 
-Flag = tuple[str, ...]  # an option, with its operand if it has one
-
-_WITH_PATH = ("-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-I")
 _NANOSECONDS = {"": 1, "ns": 1, "ps": 1e-3, "us": 1e3}
 _MEGAHERTZ = {"mhz": 1, "ghz": 1e3, "khz": 1e-3}
 
@@ -67,24 +64,15 @@ class Settings:
 
     def flags(self, text: str, line: Line) -> list[Flag]:
         try:
-            words = iter(shlex.split(re.sub(r"\\(?=[\w.])", "/", text)))
+            words = shlex.split(re.sub(r"\\(?=[\w.])", "/", text))
         except ValueError as error:
             raise InputError(f"cflags: {str(error).lower()}", line.position, "close the quote") from None
         found: list[Flag] = []
-        for word in words:
-            flag: Flag = (word,)
-            if option := next(
-                (option for option in (*_WITH_PATH, "-D", "-U") if word.startswith(option)), None
-            ):
-                operand = word.removeprefix(option) or next(words, "")
-                is_path = option in _WITH_PATH and (
-                    option[:3] not in ("-in", "-im") or self.path(operand).exists()
-                )
-                flag = option, str(self.path(operand)) if is_path and operand else operand
+        for flag in grouped(words, self.path):
             try:
                 found += [kept] if (kept := checked(flag, line.position)) else []
             except InputError as error:
-                self.leave(line, error.cause.removeprefix("cflags: "), word)
+                self.leave(line, error.cause.removeprefix("cflags: "), "".join(flag))
         return found
 
     def set_top(self, name: str) -> None:

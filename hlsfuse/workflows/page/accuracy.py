@@ -32,7 +32,7 @@ def _panel(key: str, points: Sequence[tuple[str, float, float]]) -> Drawing:
         return _LEFT + across * (_RIGHT - _LEFT), _BOTTOM - up * (_BOTTOM - _TOP)
 
     errors = [abs(estimated / measured - 1) for _, estimated, measured in points if measured]
-    error = f"median error {100 * median(errors):.1f}%" if errors else ""
+    error = f"median difference {100 * median(errors):.1f}%" if errors else ""
     turned = f"translate(10 {(_TOP + _BOTTOM) // 2}) rotate(-90)"
     parts = [
         text(0, 14, figures.heading(key), font_weight="bold", font_size=13),

@@ -26,28 +26,19 @@ _MOST_DESIGNS = 60  # whose graphs and C++ are in the page
 _MOST_CODE = 200_000  # characters of one file
 _ROW_KEYS = (
     *("variant", "flow", "status", "error", "log", "part", "clock_target_ns", "latency_min", "proved"),
-    *(
-        "csim_passed",
-        "cosim_passed",
-        "testbench_passed",
-        "pareto",
-        "illegal",
-        "same_as",
-        "config",
-        "warnings",
-    ),
-    *("loops", "buffers", "ports"),
+    *("csim_passed", "cosim_passed", "testbench_passed", "pareto", "illegal", "same_as", "config"),
+    *("warnings", "loops", "buffers", "ports"),
 )
 _HEADLINES = ("latency_ns", "lut", "dsp", "bram_18k", "local_bits", "offchip_bytes")
 
 
-def comparison_page(comparison: Comparison, folder: Path) -> tuple[str, dict[str, str]]:
+def comparison_page(comparison: Comparison, folder: Path, with_points: bool) -> tuple[str, dict[str, str]]:
     """The page, and its plots as files."""
     fronts = front_plots(comparison)
     files = {plot.file: plot.sheet() for front in fronts for plot in front.plots}
     designs, stems = {}, set[str]()
     for row in _detailed(comparison):
-        if design := _design(folder / row.variant):
+        if (with_points or row.point is None) and (design := _design(folder / row.variant)):
             designs[row.variant], panels = design
             if panels and row.point is None:
                 notes = ["Sizes are those of the proved design, as hlsfuse counts them."]

@@ -133,6 +133,15 @@ def estimates(comparison: Comparison) -> list[tuple[Row, dict[str, float]]]:
     return pairs
 
 
+def estimate_note(flow: str | None) -> str:
+    if flow in ("vitis", "vivado"):
+        return "Each cell is the estimate / the measurement, and the estimate's error."
+    return (
+        "Each cell is the estimate / the measurement, and their difference. The estimate is of Vitis HLS, "
+        f"and the {flow} flow builds other hardware, so that difference is not the estimate's error."
+    )
+
+
 def bursts(row: Row) -> str:
     """Whether each port bursts: `in:yes out:no`, or `-` for one that moves at most one element."""
     words = {True: "yes", False: "no", None: "-"}
@@ -160,6 +169,6 @@ def search_line(comparison: Comparison) -> str | None:
     note = f" {sweep.note[0].upper()}{sweep.note[1:].rstrip('.')}." if sweep.note else ""
     return (
         f"{sweep.search.capitalize()} search{seed}: {sweep.tried:,} of {sweep.size:,} points tried, "
-        f"{sweep.distinct:,} distinct designs, {sweep.illegal:,} illegal. "
+        f"{sweep.distinct:,} distinct design{'s' * (sweep.distinct != 1)}, {sweep.illegal:,} illegal. "
         f"Objectives: {', '.join(map(heading, sweep.objectives))}.{rules}{note}"
     )

@@ -1,6 +1,6 @@
 """One summary across the kernels of a batch: the best design of each front, against its baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import geometric_mean
 from typing import Literal, Self
 
@@ -42,7 +42,7 @@ class Summary(Record):
     rows: tuple[Choice, ...]
 
     @classmethod
-    def of(cls, comparisons: Sequence[Comparison]) -> Self:
+    def of(cls, comparisons: Iterable[Comparison]) -> Self:
         return cls(rows=tuple(choice for comparison in comparisons for choice in _choices(comparison)))
 
     @property
@@ -78,12 +78,10 @@ def _choice(comparison: Comparison, label: str, rows: Sequence[Row]) -> Choice:
         best := figures.best((row for row in rows if row.status == "ok"), figures.objectives(comparison))
     ):
         return known
-    baseline = next(
-        (row for row in rows if row.variant == comparison.baseline_of(row) and row.point is None), None
-    )
-    before = (
-        baseline.latency_ns if baseline and len(rows) - failed > 1 else None
-    )  # alone, it is no comparison
+    name = comparison.baseline_of(best)
+    baseline = next((row for row in rows if row.variant == name and row.point is None), None)
+    is_alone = len(rows) - failed == 1  # which is no comparison
+    before = baseline.latency_ns if baseline and not is_alone else None
     found = {
         "baseline": baseline and baseline.variant,
         "variant": best.variant,

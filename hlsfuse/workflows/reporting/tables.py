@@ -8,7 +8,7 @@ from pathlib import Path
 from hlsfuse.flows.reports.verdicts import LATE, TOO_LARGE
 from hlsfuse.workflows.reporting import figures
 from hlsfuse.workflows.reporting.comparison import Comparison, Row
-from hlsfuse.workflows.reporting.records import csv_text, flat_rows, read_comparison
+from hlsfuse.workflows.reporting.records import read_comparison
 from hlsfuse.workflows.reporting.summary import SUMMARISED, Choice, Summary
 
 _COLUMNS = ("latency_max", "lut", "ff", "dsp", "bram_18k", "uram", "local_bits", "offchip_bytes")
@@ -24,10 +24,6 @@ class Table:
     cells: list[list[str]]  # headings first
     notes: list[str]
     names: int = 1  # how many columns come before the figures
-
-
-def as_csv(comparison: Comparison) -> str:
-    return csv_text(flat_rows(comparison))
 
 
 def as_markdown(comparison: Comparison) -> str:
@@ -77,7 +73,9 @@ def print_comparisons(files: Sequence[Path]) -> int:
         for table in _tables(comparison):
             show(table)
         console.print(f"Results: {file.parent}")
-    if len(files) > 1:
+    if len(files) > 1 and (
+        failed or any(choice.variant for choice in choices)
+    ):  # not if all is only prepared
         show(summary_table(Summary(rows=tuple(choices))))
     return int(failed)
 
@@ -145,10 +143,13 @@ def _front_table(title: str, rows: Sequence[Row], objectives: Sequence[str]) -> 
     keys = _keys(shown, dict.fromkeys(("latency_ns", *_COLUMNS, *objectives)))
     points = [figures.point_text(row) for row in shown]
     has_column = 0 < max(map(len, points), default=0) <= _WIDEST_POINT
+    baseline = shown[0] if shown else rows[0]  # the first written variant, if there is one
     cells = [["variant", "front", *["point"] * has_column, *map(figures.heading, keys)]]
     for row, point in zip(shown, points, strict=True):
         place = "yes" if row.pareto else figures.exclusion(row) or "no"
-        cells.append([row.variant, place, *[point] * has_column, *(_cell(row, rows[0], key) for key in keys)])
+        cells.append(
+            [row.variant, place, *[point] * has_column, *(_cell(row, baseline, key) for key in keys)]
+        )
     notes = [f"{row.variant}: {figures.point_text(row)}" for row in shown if row.point and not has_column]
     if count < len(front):
         notes.append(f"These are {count} of the front's {len(front):,} points, evenly spaced.")
@@ -167,7 +168,7 @@ def estimate_tables(comparison: Comparison) -> dict[str, Table]:
         cells = [["variant", *map(figures.heading, _ESTIMATED)]]
         for row, estimate in own:
             cells.append([row.variant, *(_error(key, estimate.get(key), row) for key in _ESTIMATED)])
-        notes = ["Each cell is the estimate / the measurement, and the estimate's error."]
+        notes = [figures.estimate_note(own[0][0].flow)]
         notes += figures.sources([row for row, _ in own], _ESTIMATED)
         tables[label] = Table(f"{comparison.name}: estimate against {label}", cells, notes)
     return tables

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 
 from hlsfuse.errors import InputError
 from hlsfuse.flows.flow import OUTSIDE_FLOWS, Tool, find_flow
+from hlsfuse.workflows.exploration.course import Course, with_space
 from hlsfuse.workflows.exploration.driver import Driver
 from hlsfuse.workflows.exploration.ledger import Item, Ledger
 from hlsfuse.workflows.exploration.screening import Screener, refused
-from hlsfuse.workflows.exploration.turns import Course, with_space
 from hlsfuse.workflows.locks import OutOfTime, time_limit
 from hlsfuse.workflows.recipe import Recipe
 from hlsfuse.workflows.reporting.comparison import Row
@@ -53,7 +53,10 @@ def _sentence(batch: Batch, count: _Count) -> str:
 def _count(batch: Batch, name: str) -> _Count:
     study, count = batch.studies[name], _Count()
     slow = [flow for flow in study.flows if flow != ESTIMATE and not batch.is_only_prepared(flow)]
-    screener, waiting = Screener(batch.tools[name].get(ESTIMATE) if ESTIMATE in study.flows else None), []
+    screener, waiting = (
+        Screener(batch.requests[name].tools.get(ESTIMATE) if ESTIMATE in study.flows else None),
+        [],
+    )
     for variant, recipe in study.variants.items():
         if record := batch.record(name, variant):
             count.add(record)
@@ -64,7 +67,7 @@ def _count(batch: Batch, name: str) -> _Count:
     count.unknown -= originals * len(set(slow) - set(OUTSIDE_FLOWS))
     with suppress(OutOfTime), time_limit(_SECONDS):
         for recipe in (recipe for recipe in waiting if not recipe.is_original):
-            count.runs |= _runs(screener, recipe, {flow: batch.tools[name][flow] for flow in slow})
+            count.runs |= _runs(screener, recipe, {flow: batch.requests[name].tools[flow] for flow in slow})
             count.unknown -= len(slow)
     if driver := batch.sweeps.get(name):
         _count_sweep(batch, driver, screener, slow, count)
@@ -76,7 +79,7 @@ def _count_sweep(batch: Batch, driver: Driver, screener: Screener, slow: list[st
     sweep = last.sweep if last else with_space(request)
     course = Course(ledger := Ledger(batch.store, driver.name, request, sweep, writes=False), last)
     course.search()
-    unplaced = course.planned - len(course.points)  # an adaptive search has yet to choose them
+    unplaced = course.planned - len(course.entries)  # an adaptive search has yet to choose them
     new = [entry for entry in course.entries if not entry.fault and not ledger.journal.get(entry.item.key)]
     most = "at most " * bool(unplaced)
     count.points = f"{most}{len(new) + unplaced:,} new of {course.planned:,} points; "

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from hlsfuse.flows.report import Report
 from hlsfuse.flows.runner import LOG
-from hlsfuse.workflows.exploration.turns import sweep_comparison
-from hlsfuse.workflows.page import write_outputs
+from hlsfuse.workflows.exploration.course import sweep_comparison
 from hlsfuse.workflows.reporting.comparison import Comparison, Row
 from hlsfuse.workflows.running.batch import Batch
+from hlsfuse.workflows.running.outputs import write_outputs
 from hlsfuse.workflows.store import INTERRUPTED, DesignRecord, load
 
 
@@ -27,7 +27,7 @@ def record_interruption(batch: Batch) -> None:
                 if driver
                 else Comparison.of(name, batch.key(name), rows)
             )
-            write_outputs(comparison, batch.store.results / name)
+            write_outputs(comparison, batch.store.results / name, with_points=is_whole)
 
 
 def _row(batch: Batch, name: str, variant: str, flow: str) -> Row:

@@ -1,10 +1,9 @@
-"""What the Snakemake rules run: `python -m hlsfuse.workflows.running.jobs RESULTS JOB ARGUMENT...`.
+"""What the Snakemake rules run. Each job imports what only it needs late.
 
 A design or a tool that fails is a result, not a failed job, so the comparison is always written.
 Progress goes to standard output and the job's log to standard error.
 """
 
-import gc
 import os
 import sys
 from collections.abc import Callable
@@ -14,7 +13,6 @@ from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows.outside import returns
 from hlsfuse.workflows.designs import build, fill_report
 from hlsfuse.workflows.locks import die_with, take_lock
-from hlsfuse.workflows.page import write_outputs, write_summary
 from hlsfuse.workflows.reporting.comparison import Comparison
 from hlsfuse.workflows.store import DesignRequest, Store, StudyRequest, load
 
@@ -23,12 +21,8 @@ def transform(store: Store, name: str, variant: str, request_file: str) -> None:
     """Lowers, transforms, proves and emits one variant, and prepares its runs."""
     request = load(DesignRequest, Path(request_file))
     record = build(store, name, variant, request, request.recipe.design)
-    done = (
-        "taken as it is"
-        if request.recipe.is_original and len(record.errors) < len(request.tools)
-        else "failed"
-    )
-    print(f"{name}/{variant}: {'proved' if record.proved else done}")
+    is_taken = request.recipe.is_original and len(record.errors) < len(request.tools)
+    print(f"{name}/{variant}: {'proved' if record.proved else 'taken as it is' if is_taken else 'failed'}")
 
 
 def run_plan(store: Store, key: str, round: str, attempt: str = "0") -> None:
@@ -61,9 +55,11 @@ def evaluate(store: Store, task_file: str) -> None:
 
 
 def compare(store: Store, name: str, request_file: str, sweep_end: str | None = None) -> None:
+    from hlsfuse.workflows.running.outputs import write_outputs
+
     if sweep_end:
+        from hlsfuse.workflows.exploration.course import sweep_comparison
         from hlsfuse.workflows.exploration.ledger import SweepRequest
-        from hlsfuse.workflows.exploration.turns import sweep_comparison
 
         sweep = load(SweepRequest, Path(request_file))
         comparison = sweep_comparison(store, name, sweep, store.written_rows(name, sweep))
@@ -73,23 +69,25 @@ def compare(store: Store, name: str, request_file: str, sweep_end: str | None = 
     write_outputs(comparison, store.results / name)
 
 
-def summarise(store: Store, *files: str) -> None:
+def summarise(store: Store, *files: str) -> int:
     from hlsfuse.workflows.reporting.tables import print_comparisons
+    from hlsfuse.workflows.running.outputs import write_summary
 
     if len(paths := [Path(file) for file in files]) > 1:
         write_summary(paths, store.results)
-    sys.exit(print_comparisons(paths))
+    return print_comparisons(paths)
 
 
-_JOBS: tuple[Callable[..., None], ...] = (transform, run_plan, report, advance, evaluate, compare, summarise)
+_JOBS: list[Callable[..., int | None]] = [transform, run_plan, report, advance, evaluate, compare, summarise]
 
-if __name__ == "__main__":
-    _, results, job_name, *arguments = sys.argv
-    gc.set_threshold(200_000)  # as for the command line
+
+def run_job(results: str, name: str, *arguments: str) -> int:
+    """The exit status."""
+    [job] = (each for each in _JOBS if each.__name__ == name)
     die_with(os.getppid())
     try:
-        {job.__name__: job for job in _JOBS}[job_name](Store(Path(results)), *arguments)
+        return job(Store(Path(results)), *arguments) or 0
     except (HlsfuseError, OSError) as error:
         for stream in (sys.stdout, sys.stderr):  # a full disk takes no log
             print(f"error: {error}", file=stream)
-        sys.exit(1)
+        return 1

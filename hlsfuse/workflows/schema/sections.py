@@ -71,7 +71,7 @@ def read_with(reader: Callable[..., object], *limits: int) -> PlainValidator:
 class Section(BaseModel):
     """A mapping with fixed keys."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)  # a job reads no config
     noun: ClassVar[str] = "key"
     optional: ClassVar[tuple[str, ...]] = ()  # keys for which an empty value or `false` asks for nothing
 

@@ -13,6 +13,7 @@ from pydantic import (
 from hlsfuse.errors import InputError, Position
 from hlsfuse.ir.steps import Budget, FuseMode, Search, Step
 from hlsfuse.workflows.recipe import (
+    BARE_STEPS,
     STEPS,
     Recipe,
     WrittenStep,
@@ -26,7 +27,7 @@ class _OneStep(Section):
 
     @classmethod
     def check_keys(cls, data: object) -> object:
-        for name in ("dataflow", "auto_fuse"):  # these need no keys
+        for name in BARE_STEPS:
             if data in (name, {name: None}, {name: {}}):
                 return {name: {}}
         if not isinstance(data, dict) or len(data) != 1 or not all(data.values()):

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 from hlsfuse.workflows.running import jobs
-from hlsfuse.workflows.running.batch import Batch, Options
+from hlsfuse.workflows.running.batch import Batch
+from hlsfuse.workflows.running.requests import Options
 
 STAND_IN = Path(__file__).with_name("stand_in_flow.py")
 KERNEL = """\

@@ -14,7 +14,7 @@ from hlsfuse.workflows.exploration.fronts import undominated
 from hlsfuse.workflows.exploration.progress import progress_line
 from hlsfuse.workflows.exploration.search import grid, shuffled
 from hlsfuse.workflows.exploration.space import Dimension, Space
-from hlsfuse.workflows.exploration.turns import Tally
+from hlsfuse.workflows.exploration.state import Tally
 
 UNROLL = '\n  schedule:\n    - unroll: {loop: c.i, factor: "{lanes}"}'
 
@@ -29,6 +29,12 @@ def read(tmp_path, monkeypatch):
         return load_study(Path("c.yaml"))
 
     return study
+
+
+def test_a_step_with_no_keys_is_no_placeholder(read):
+    study = read("space: {clock_ns: [5]}\n  schedule:\n    - auto_fuse:\n    - dataflow:")
+    recipe = study.sweep.recipe(study.base, study.sweep.keys({"clock_ns": 5}))
+    assert [step.name for step in recipe.schedule] == ["auto_fuse", "dataflow"]
 
 
 def test_a_points_values_reach_the_recipe(read):

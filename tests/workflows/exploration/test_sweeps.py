@@ -14,11 +14,24 @@ from hlsfuse.errors import InputError
 from hlsfuse.flows import runner
 from hlsfuse.flows.estimate import prepare
 from hlsfuse.workflows.config import load_study
+from hlsfuse.workflows.exploration.course import Course
+from hlsfuse.workflows.exploration.ledger import Ledger
+from hlsfuse.workflows.files import FileChanged
 from hlsfuse.workflows.recipe import Recipe
 from hlsfuse.workflows.running import jobs
+from hlsfuse.workflows.running.checks import check_batch
 from hlsfuse.workflows.running.forecast import forecast
 from hlsfuse.workflows.store import Store
-from tests.workflows.exploration.sweeping import HEAD, enter_project, open_sweep, points, sweep, syntheses
+from tests.workflows.exploration.sweeping import (
+    HEAD,
+    KERNEL,
+    enter_project,
+    open_sweep,
+    points,
+    sweep,
+    syntheses,
+)
+from tests.workflows.page.sweeps import design, point
 
 SCREENED = f"""{HEAD}flow: estimate
 explore:
@@ -37,6 +50,10 @@ C_KERNEL = "void k(int a[N], int b[N]) { for (int i = 0; i < N; i++) b[i] = a[i]
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     enter_project(tmp_path, monkeypatch)
+
+
+def code(config, variant):
+    return CliRunner().invoke(commands, ["opt", config, "--variant", variant], catch_exceptions=False).stdout
 
 
 def told(text):
@@ -71,10 +88,7 @@ def test_the_front_is_what_nothing_beats_in_time_and_area():
     [(name, recipe)] = load_study(Path("pasted.yaml")).variants.items()
     again = prepare(recipe.design(), recipe.target).known
     assert (again.latency_ns, again.lut) == (row["latency_ns"], row["lut"])
-    named, pasted = (
-        CliRunner().invoke(commands, ["opt", file, "--variant", variant], catch_exceptions=False).stdout
-        for file, variant in (("k.yaml", row["variant"]), ("pasted.yaml", name))
-    )
+    named, pasted = code("k.yaml", row["variant"]), code("pasted.yaml", name)
     assert "UNROLL" in named.upper()
     assert named == pasted
 
@@ -125,14 +139,60 @@ def test_more_points_only_add_to_those_that_were_tried(search):
     assert sum(len(file.read_text().splitlines()) for file in Path("results").rglob("*.jsonl")) == 20
 
 
-def test_a_derived_space_has_a_faster_design_than_fusion_alone():
-    found = sweep("kernel: k.mlir\nflow: estimate\nexplore: {space: auto, points: 18}\n")
-    assert {"fuse", "at_b", "lanes"} <= found["exploration"]["space"].keys()
-    assert min(row["latency_ns"] for row in points(found) if row["pareto"]) < found["rows"][1]["latency_ns"]
+def test_a_derived_space_has_a_faster_design_than_fusion_alone_and_its_points_can_be_had_again():
+    found = sweep("kernel: k.mlir\nflow: estimate\nexplore: {space: auto, points: 20}\n")
+    assert {"fuse", "at_b", "lanes", "budget.lut"} <= found["exploration"]["space"].keys()
+    assert (found["exploration"]["tried"], found["exploration"]["illegal"]) == (20, 0)
+    for kind in ("budget.lut", "lanes"):
+        best = min((row for row in points(found) if kind in row["point"]), key=lambda row: row["latency_ns"])
+        assert best["latency_ns"] < found["rows"][1]["latency_ns"]
+        Path("pasted.yaml").write_text("kernel: k.mlir\n" + best["config"])
+        assert code("k.yaml", best["variant"]) == code(
+            "pasted.yaml", best["variant"].replace("point", "chosen")
+        )
+
+
+def test_a_header_that_only_one_late_value_brings_in_is_watched():
+    Path("k.c").write_text('#if N == 11\n#include "odd.h"\n#endif\n' + C_KERNEL)
+    keys = set()
+    for text in ("", "#define A 1\n"):
+        Path("odd.h").write_text(text)
+        keys.add(open_sweep("kernel: k.c\nexplore: {space: {defines.N: {min: 1, max: 20}}}").key("k"))
+    assert len(keys) == 2
+
+
+@pytest.mark.parametrize("clock", [10, 6], ids=["a variant", "a point"])
+def test_nothing_is_kept_of_a_kernel_that_is_edited_during_the_run(monkeypatch, capfd, clock):
+    def read(recipe, real=Recipe.read):
+        if recipe.clock_ns == clock:
+            Path("k.mlir").write_text(KERNEL.replace("muli", "andi"))
+        return real(recipe)
+
+    config = HEAD + "flow: estimate\nexplore: {space: {clock_ns: [6]}}\n"
+    with monkeypatch.context() as editor, pytest.raises((FileChanged, SystemExit)) as stop:
+        editor.setattr(Recipe, "read", read)
+        sweep(config)
+    assert "k.mlir: this file changed during the run" in f"{stop.value}{capfd.readouterr().out}"
+    Path("k.mlir").write_text(KERNEL)
+    assert [row["dsp"] > 0 for row in sweep(config)["rows"]] == [True, True]
+
+
+def test_the_users_own_sources_are_not_chosen_for_a_confirmation():
+    Path("k.c").write_text(C_KERNEL)
+    config = "kernel: k.c\ndefines: {N: 4}\nflow: vitis\nexplore: {space: {clock_ns: [5]}, confirm: open}"
+    batch = open_sweep(config, prepare_only=True)
+    request = batch.sweeps["k"].request
+    course = Course(Ledger(batch.store, "k", request, request.sweep), None)
+    rows = (
+        design("original", 10, 900, "vitis"),
+        design("fused", 20, 800, "vitis"),
+        point(1, 30, 700, flow="vitis"),
+    )
+    assert [row.variant for _, row in course.to_confirm(rows)] == ["fused", "point-1"]
 
 
 def test_a_point_that_hangs_or_crashes_costs_only_itself(monkeypatch):
-    def design(recipe, kernel=None, real=Recipe.design):
+    def faulty(recipe, kernel=None, real=Recipe.design):
         if recipe.clock_ns == 6:
             time.sleep(600)
         if recipe.clock_ns == 7:
@@ -140,17 +200,17 @@ def test_a_point_that_hangs_or_crashes_costs_only_itself(monkeypatch):
         return real(recipe, kernel)
 
     config = (
-        HEAD + "flow: estimate\ntools: {estimate: {timeout: 3s}}\nexplore: {space: {clock_ns: [5, 6, 7, 8]}}"
+        HEAD + "flow: estimate\ntools: {estimate: {timeout: 2s}}\nexplore: {space: {clock_ns: [5, 6, 7, 8]}}"
     )
     with monkeypatch.context() as faults:
-        faults.setattr(Recipe, "design", design)
+        faults.setattr(Recipe, "design", faulty)
         rows = points(sweep(config))
     assert [(row["status"], row["illegal"]) for row in rows] == [
         (s, False) for s in ("ok", "failed", "failed", "ok")
     ]
-    assert "time limit of 3 s" in rows[1]["error"]
+    assert "time limit of 2 s" in rows[1]["error"]
     assert "killed by signal 9" in rows[2]["error"]
-    assert all(row["status"] == "ok" for row in points(sweep(config.replace("3s", "1m"))))
+    assert all(row["status"] == "ok" for row in points(sweep(config.replace("2s", "1m"))))
 
 
 def test_a_synthesis_that_fails_on_a_full_disk_is_run_again(monkeypatch):
@@ -211,4 +271,4 @@ def test_a_run_whose_end_snakemake_did_not_see_is_not_repeated():
 
 def test_a_misspelt_loop_stops_the_run_before_any_job():
     with pytest.raises(InputError, match=r"k.yaml:9: the kernel has no loop named c.j"):
-        open_sweep(SCREENED.replace("loop: c.i", "loop: c.j").replace(", b.i]", "]")).check()
+        check_batch(open_sweep(SCREENED.replace("loop: c.i", "loop: c.j").replace(", b.i]", "]")))

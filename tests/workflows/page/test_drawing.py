@@ -4,10 +4,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from hlsfuse.workflows.page import graph, pareto, write_outputs
+from hlsfuse.workflows.page import graph, pareto
 from hlsfuse.workflows.page.anatomy import Anatomy, Stage, StageGraph, Storage, page_files
 from hlsfuse.workflows.page.scales import Scale
 from hlsfuse.workflows.recipe import Recipe
+from hlsfuse.workflows.running.outputs import write_outputs
 from tests.workflows.page.sweeps import point, sweep
 
 

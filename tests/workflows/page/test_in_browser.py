@@ -9,11 +9,11 @@ import pytest
 from hlsfuse.backends.cpp import project_files
 from hlsfuse.explanation import buffer_changes
 from hlsfuse.flows.report import LoopReport
-from hlsfuse.workflows.page import write_outputs, write_summary
 from hlsfuse.workflows.page.anatomy import page_files
 from hlsfuse.workflows.recipe import Recipe
 from hlsfuse.workflows.reporting.comparison import Comparison, Row
 from hlsfuse.workflows.reporting.records import read_comparison
+from hlsfuse.workflows.running.outputs import write_outputs, write_summary
 from tests.workflows.page.browser import chromium, open_page, watched_tab
 from tests.workflows.page.sweeps import design, illegal, large_sweep, point, sweep
 
@@ -225,6 +225,15 @@ def test_names_stay_text_in_the_page_the_svg_and_the_csv(tab, variants, tmp_path
         with file.open(newline="") as lines:
             values = [value for line in csv.reader(lines) for value in line]
         assert "'=1+1" in values and not any(value.startswith("=") for value in values)
+
+
+def test_the_table_names_each_flows_own_baseline(tab, tmp_path):
+    rows = [design(name, 100 + len(name), 1000, "vitis") for name in ("original", "unfused")]
+    rows += design("unfused", 8, 8, "open"), design("fused", 125, 8, "open")
+    write_outputs(Comparison.of("k", "key", rows), tmp_path)
+    open_page(tab, tmp_path)
+    assert "against original (vitis flow) and unfused (open flow)" in tab.inner_text("#table-notes")
+    assert "+1,462.5%" in tab.inner_text("#table")
 
 
 def test_a_comparison_in_which_all_failed_gives_the_causes(tab, tmp_path):

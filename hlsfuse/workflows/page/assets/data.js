@@ -71,7 +71,8 @@ function change(row, key) {
   if (!before || row[key] == null || row[key] === before) return null;
   const percent = 100 * (row[key] / before - 1);
   const digits = Math.abs(percent) < 0.5 || (row[key] && percent <= -99.5) ? 2 : Number(percent.toFixed(2).endsWith(".50"));
-  const words = `${percent > 0 ? "+" : ""}${digits ? percent.toFixed(digits) : whole(percent)}%`;
+  const places = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+  const words = `${percent > 0 ? "+" : ""}${percent.toLocaleString("en-US", places)}%`;
   return element("span", { class: `change ${percent < 0 ? "less" : "more"}` }, words);
 }
 

@@ -91,8 +91,10 @@ function sourceNotes(shown) {
     }
   }
   const notes = [...headings].map(([source, found]) => `${[...found].join(", ")}: ${source}`);
-  const hasChanges = shown.some((row) => row.baseline != null);
-  return hasChanges ? [...notes, `Changes are against ${rows[0].variant}, under the same flow.`] : notes;
+  const baselines = [...new Set(shown.map((row) => rows[row.baseline]).filter(Boolean))];
+  const names = new Set(baselines.map((row) => row.variant));
+  const against = names.size > 1 ? baselines.map((row) => `${row.variant} (${row.flow} flow)`) : [...names];
+  return against.length ? [...notes, `Changes are against ${against.join(" and ")}, under the same flow.`] : notes;
 }
 
 function markChosen() {

@@ -1,1 +1,0 @@
-from hlsfuse.workflows.reporting.records import read_rows as read_rows
