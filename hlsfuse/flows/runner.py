@@ -18,8 +18,8 @@ from hlsfuse.flows.processes import call, signals_as_exit
 from hlsfuse.flows.report import Record, Report
 
 LOG = "run.log"
-NOT_FOUND = 127  # the shell's status for a missing program
 
+_NOT_FOUND = 127  # the shell's status for a missing program
 _KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 _SPARE_BYTES = 16 << 20  # with less, a tool may have failed for want of room, and been unable to say so
 _MEMORY_FAULT = re.compile(
@@ -135,8 +135,10 @@ def _run_command(command: Command, folder: Path, log: TextIO, seconds: float) ->
     except OSError as error:
         cause = f"{command.purpose} could not start {command.arguments[0]}: {error.strerror}"
         return Outcome(error=cause, passing=True)
-    if status > 128 and status - 128 in _KILLS:
-        status = 128 - status  # as a wrapper script passes it on
+    # A tool may be a script that passes on how its program ended. A bench may return a count of errors.
+    is_tool = not command.arguments[0].startswith(".")
+    if is_tool and status - 128 in _KILLS:
+        status = 128 - status
     if status < 0:
         cause = f"{command.purpose} was killed by signal {-status} ({signal.strsignal(-status)})"
         return Outcome(error=cause, passing=-status in _KILLS, lacked_memory=-status == signal.SIGKILL)
@@ -149,7 +151,8 @@ def _run_command(command: Command, folder: Path, log: TextIO, seconds: float) ->
     cause = f"{command.purpose} failed" + f" with status {status}" * bool(status) + f": {line}" * bool(line)
     if fault or not sign:
         lacked_memory = bool(fault and _MEMORY_FAULT.search(fault))
-        return Outcome(error=cause, passing=bool(fault) or status == NOT_FOUND, lacked_memory=lacked_memory)
+        passing = bool(fault) or (is_tool and status == _NOT_FOUND)
+        return Outcome(error=cause, passing=passing, lacked_memory=lacked_memory)
     return Outcome(error=str(HlsfuseError(cause, fix=sign.fix)), wrong_rtl=sign.wrong_rtl)
 
 

@@ -61,9 +61,6 @@ class Project:
         listed = dict.fromkeys([*self.files, *(self.bench.files if self.bench else ())])
         return [f for f in listed if Path(f).suffix.lower() in SOURCE_SUFFIXES and f not in self._included]
 
-    def is_included(self, file: str) -> bool:
-        return file in self._included
-
     def place(self, path: str) -> str:
         return os.path.normpath(Path(SOURCES, os.path.relpath(path, self._root)))
 

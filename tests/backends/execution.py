@@ -23,6 +23,7 @@ ARITHMETIC_CHECKED = [
     "-fno-sanitize-recover=all",
 ]
 OPTIMISED = ["-O2"]
+QUICK_LINK = ["-fuse-ld=gold"] if shutil.which("ld.gold") else []  # the default takes a tenth of a second
 _LOWERING = """--generate-runtime-verification=verbose-level=0 --lower-affine --convert-scf-to-cf
 --convert-math-to-llvm --convert-math-to-libm --convert-to-llvm --reconcile-unrealized-casts"""
 
@@ -52,7 +53,17 @@ def run_bench(design, folder, *arguments, options=CHECKED, edit=lambda source: s
     for name, text in project_files(design, "vitis").items():
         (folder / name).write_text(edit(text) if name == "kernel.cpp" else text)
     sources = folder / "kernel.cpp", folder / "testbench.cpp"
-    shell("c++", "-std=c++11", *WARNINGS, *options, *flags(design.program), *sources, "-o", folder / "bench")
+    shell(
+        "c++",
+        "-std=c++11",
+        *WARNINGS,
+        *options,
+        *QUICK_LINK,
+        *flags(design.program),
+        *sources,
+        "-o",
+        folder / "bench",
+    )
     return subprocess.run([folder / "bench", *arguments], capture_output=True, text=True, check=False)
 
 
@@ -118,7 +129,7 @@ def _run_natively(program, inputs, source, language, command):
         static uint64_t next_word(void) {{ unsigned long long w; return scanf("%llx", &w) == 1 ? w : 0; }}
         static void put_word(uint64_t w) {{ printf("%llu\\n", (unsigned long long)w); }}
         int main(void) {{ {" ".join(before)} {function.name}({arguments}); {" ".join(after)} }}""")
-    shell(*command, *WARNINGS, driver, "-lm", "-o", source.with_suffix(""))
+    shell(*command, *WARNINGS, *QUICK_LINK, driver, "-lm", "-o", source.with_suffix(""))
     return _gathered(program.ports, shell(source.with_suffix(""), text=" ".join(words)))
 
 

@@ -147,7 +147,7 @@ def test_verilog_gives_the_bits_of_ap_fixed(tmp_path):
         [FixedType(16, 6), FixedType(40, 3, signed=False), F32],
         lambda a, b, x: [
             op("convert", fixed_operation("add", fixed_operation("mul", a, b), a), to=rounded),
-            op("convert", fixed_operation("div", b, a), to=odd),
+            op("convert", fixed_operation("div", a, op("convert", b, to=UNSIGNED)), to=odd),
             op("convert", x, to=rounded),
             op("convert", a, to=F32),
         ],

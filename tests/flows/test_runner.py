@@ -1,7 +1,6 @@
 import signal
 import subprocess
 import sys
-import time
 from types import SimpleNamespace
 
 import psutil
@@ -9,7 +8,8 @@ import pytest
 
 from hlsfuse.flows.flow import Command, Plan
 from hlsfuse.flows.report import Report
-from hlsfuse.flows.runner import run
+from hlsfuse.flows.runner import execute, run
+from tests.flows.outside.stand_ins import eventually
 
 KNOWN = Report(flow="test", tool="sh", top="kernel").updated("a prediction", latency_max=9)
 FLOW = SimpleNamespace(
@@ -21,13 +21,6 @@ LEAVES_A_CHILD = "sleep 600 & echo $! > child.tmp; mv child.tmp child"
 def plan(*scripts, **fields):
     commands = [Command(purpose="synthesis", arguments=("sh", "-c", script)) for script in scripts]
     return Plan(**{"files": {}, "commands": commands, "known": KNOWN, **fields})
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
 
 
 def child_is_gone(folder):
@@ -54,6 +47,14 @@ def test_a_failure_gives_its_cause_and_no_figure_and_stops_the_plan(tmp_path):
     assert (report.status, report.error) == ("failed", "synthesis failed with status 3: ERROR: no part")
     assert (report.lut, report.latency_max, report.sources, report.top) == (None, None, {}, "kernel")
     assert not (tmp_path / "later").exists()
+
+
+@pytest.mark.parametrize("errors", [127, 137])
+def test_a_benchs_count_of_errors_is_no_fault_of_the_machine(tmp_path, errors):
+    script = f"printf '#!/bin/sh\\nexit {errors}' > bench; chmod +x bench"
+    commands = [*plan(script).commands, Command(purpose="the bench", arguments=("./bench",))]
+    outcome = execute(plan(commands=commands), tmp_path)
+    assert (outcome.error, outcome.passing) == (f"the bench failed with status {errors}", False)
 
 
 def test_the_report_of_an_earlier_run_never_stands_in(tmp_path):

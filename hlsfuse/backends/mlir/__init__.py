@@ -1,4 +1,4 @@
-"""A design in the syntax of MLIR 22, in the affine dialect wherever that is legal."""
+"""A design in the syntax of MLIR 22, in the affine dialect where that is legal. Imports no other backend."""
 
 from hlsfuse.backends.mlir.function import emit_mlir
 

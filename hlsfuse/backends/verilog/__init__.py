@@ -1,7 +1,10 @@
-"""Verilog-2005 from the static schedule, and its co-simulation against the kernel."""
+"""Verilog-2005 from the static schedule, and its co-simulation against the kernel.
 
-from hlsfuse.backends.verilog.interface import top_name
+`module.py` makes the text of what `hardware` has scheduled. `cosim.py` and `harness.py` put it under the test
+bench of `cpp`, the only other backend that this one imports.
+"""
+
 from hlsfuse.backends.verilog.limits import INTERFACES
 from hlsfuse.backends.verilog.module import emit_verilog
 
-__all__ = ["INTERFACES", "emit_verilog", "top_name"]
+__all__ = ["INTERFACES", "emit_verilog"]

@@ -40,7 +40,6 @@ def harness(design: Design, made: Verilog) -> str:
         return {
             "name": port.name,
             "id": f"bank{number}",
-            "number": number,
             "port": wires,
             "width": bank.type.width,
             "words": bank.words,

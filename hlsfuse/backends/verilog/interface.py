@@ -68,10 +68,6 @@ class StreamPort:
         return (*(lane.net for lane in self.lanes), *self.full, *self.marks)
 
 
-def top_name(program: Program) -> str:
-    return Names(RESERVED).fresh(program.name)
-
-
 def ram_ports(ram: Ram, names: Names) -> list[RamPort]:
     def net(role: str, number: int, width: int) -> Net:
         return Net(names.fresh(f"{ram.bank.name}_{role}{number}"), width)

@@ -32,7 +32,7 @@ class Verilog:
 
 
 def emit_verilog(design: Design, target: Target) -> str:
-    """Self-contained Verilog-2005. Its top module is named `top_name(design.program)`."""
+    """Self-contained Verilog-2005. Its first module is the top, named after the kernel."""
     return verilog(design, target).text
 
 

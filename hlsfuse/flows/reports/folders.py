@@ -163,7 +163,7 @@ def _unconfirmed(report: Report) -> Report:
 
 def _newest(results: Iterable[ReportFile]) -> ReportFile:
     """A rerun in the same folder writes the next number."""
-    return max(results, key=lambda file: [int(digits) for digits in re.findall(r"\d+", file.path.name)])
+    return max(results, key=lambda file: [int(digits) for digits in re.findall(r"[0-9]+", file.path.name)])
 
 
 def _overlaid(report: Report, better: Report) -> Report:

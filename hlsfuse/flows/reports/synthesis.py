@@ -84,7 +84,7 @@ def read_summary(text: str) -> Report:
     missed = any("Timing" in (summary.cell(row, "issue type") or "") for row in summary.rows)
     if slack is not None and (version or "").startswith("2020"):  # its sign may be the wrong way round
         slack = -abs(slack) if missed else abs(slack)
-    shares = [int(share) for share in re.findall(r"\((\d+)%\)", "".join(top))]
+    shares = [int(share) for share in re.findall(r"\((\d{1,30})%\)", "".join(top))]
     report = tool_report(True, version)
     return report.updated(
         f"{report.tool} estimate",

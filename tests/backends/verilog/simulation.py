@@ -6,6 +6,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from hlsfuse.backends.templates import render
 from hlsfuse.backends.verilog.cosim import (
     cosimulation,
     runtime_folder,
@@ -17,7 +18,7 @@ from hlsfuse.hardware.memories import is_stream
 from hlsfuse.hardware.parts import Target
 from hlsfuse.hardware.predict import predict
 from hlsfuse.ir.sizes import trial_sizes
-from tests.backends.execution import require, shell
+from tests.backends.execution import QUICK_LINK, require, shell
 
 TARGET = Target()
 
@@ -28,7 +29,8 @@ def _precompiled():
     folder = tempfile.TemporaryDirectory()
     header = Path(folder.name, "runtime.h")
     # A kernel's own C is compiled with the same flags.
-    header.write_text("#ifdef __cplusplus\n#define CXXRTL_NDEBUG\n#include <cxxrtl/cxxrtl.h>\n#endif\n")
+    runtime = render("hlsfuse.backends.verilog", "runtime.h")
+    header.write_text(f"#ifdef __cplusplus\n{runtime}#include <deque>\n#include <math.h>\n#endif\n")
     shell("c++", "-std=c++14", "-ffp-contract=off", "-isystem", runtime_folder(), "-x", "c++-header", header)
     return folder
 
@@ -36,7 +38,7 @@ def _precompiled():
 def run_cosimulation(design, folder, target=TARGET, edit=lambda verilog: verilog, flags=()):
     """The finished simulation. `edit` changes kernel.v."""
     runtime = "-isystem", str(runtime_folder()), "-include", f"{_precompiled().name}/runtime.h"
-    plan = cosimulation(design, target, ("c++", "-O0", *runtime, *flags))
+    plan = cosimulation(design, target, ("c++", "-O0", *QUICK_LINK, *runtime, *flags))
     for name, text in plan.files.items():
         (folder / name).write_text(edit(text) if name == "kernel.v" else text)
     for command in plan.commands.values():
@@ -46,7 +48,8 @@ def run_cosimulation(design, folder, target=TARGET, edit=lambda verilog: verilog
 
 
 def lint(path):
-    shell(require(shutil.which("verilator"), "Verilator"), "--lint-only", path)
+    # `verilator` is a script in front of it, and takes ten times as long.
+    shell(require(shutil.which("verilator_bin"), "Verilator"), "--lint-only", path)
 
 
 def verified(design, folder, target=TARGET):

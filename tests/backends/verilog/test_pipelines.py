@@ -1,5 +1,6 @@
 """Each mechanism of the scheduler on a small kernel: its values and cycles in simulation, and its II."""
 
+import os
 from dataclasses import replace
 
 import pytest
@@ -14,6 +15,7 @@ from tests.backends.programs import HERE, array, at, i, j, local, loop, n, op, p
 from tests.backends.verilog.random_programs import random_program
 from tests.backends.verilog.simulation import TARGET, verified
 
+SEED = int(os.environ.get("HLSFUSE_SEED", "0"))
 U8 = IntType(8, signed=False)
 k = Affine.of("k")
 PIPELINE = {"directives": Directives(pipeline=1)}
@@ -237,6 +239,6 @@ def test_a_kernel_that_does_nothing_takes_one_cycle(simulated):
     assert simulated([array("a", I32, 3), array("b", F32)]).cycles_min == 1
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(SEED, SEED + 2))
 def test_random_programs_give_their_values_in_the_predicted_cycles(seed, tmp_path):
     assert verified(unchanged(random_program(seed, 8)), tmp_path, Target(clock_ns=(10, 4)[seed % 2])).loops

@@ -39,9 +39,9 @@ REFUSED = {
 WIRES = r"clock|reset|(start|done|return)_port|({arrays})_(address|ce|we|d|q)[01]"
 VERILOG = """\
 module memory #(parameter FILE = "array_a.mem") (input clock, input [9:0] at, output reg [17:0] word);
-  reg [17:0] words[0:1023];
+  reg [17:0] words[0:15];
   initial $readmemh(FILE, words);
-  always @(posedge clock) word <= words[at];
+  always @(posedge clock) word <= words[at[9:6]];
 endmodule
 module \\{top} (input clock, output [17:0] word);
   reg [9:0] at;
@@ -112,7 +112,7 @@ def main(arguments):
     print(f"  Scheduling Information of function {top}:\n    Minimum slack: 1.5\n")
     print(f"  Total number of flip-flops in function {top}: 77")
     Path(f"{top}.v").write_text(VERILOG.format(top=top))
-    Path("array_ref_1.mem").write_text("".join(f"{word * word * 7919 % 2**18:x}\n" for word in range(1024)))
+    Path("array_ref_1.mem").write_text("".join(f"{word * word * 7919 % 2**18:x}\n" for word in range(16)))
     if "--simulate" in options:
         simulate(kernel, options["--generate-tb"], options, fault)
         values = {"CYCLES": 110}

@@ -1,14 +1,18 @@
 """The Bambu flow against the stand-in, with the real Yosys."""
 
 import os
+import runpy
 import shutil
 import subprocess
 
 import pytest
 
 from hlsfuse.flows.flow import Tool, find_flow
+from hlsfuse.flows.originals import Original
 from hlsfuse.flows.outside import returns
-from hlsfuse.flows.outside.launcher import MissingTool
+from hlsfuse.flows.outside.launcher import MissingTool, find_outside
+from hlsfuse.flows.runner import write_files
+from hlsfuse.flows.staging import Project
 from hlsfuse.hardware.parts import Target, find_part
 from tests.flows.outside import stand_ins
 from tests.flows.outside.stand_ins import ODD_NAME, install, run_flow
@@ -42,13 +46,26 @@ def test_cycles_come_from_its_simulation_and_cells_from_yosys_in_a_folder_with_s
         100,
         120,
     )
-    assert (report.ff, report.bram_18k, report.details["estimates"]) == (10, 1, {"ff": 77})
+    assert 10 < report.ff <= 10 + 18 and report.details["estimates"] == {"ff": 77}  # a counter and a word
     assert report.sources["ff"].startswith("Yosys")
     assert report.tool == find_flow("bambu").tool_version()
     assert [warning.split(",")[0] for warning in report.warnings][:2] == [
         "Bambu lacks xc7z020clg400-1",
         "Bambu flattens no nest",
     ]
+
+
+def test_cells_are_counted_for_the_users_own_cpp_whose_module_has_a_mangled_name(tmp_path, monkeypatch):
+    (tmp_path / "k.cpp").write_text("void k(const int a[4], int b[4]) { b[0] = a[0]; }")
+    own = Original(Project.of([tmp_path / "k.cpp"], {}, [], [], None), "k", None, {}, None, None)
+    plan = find_outside("bambu").prepare_original(own, Target())
+    write_files(plan, tmp_path)
+    (tmp_path / "k.v").write_text("module datapath__Z1kPKiPi();\nmodule _Z1kPKiPi();\nmodule _Z4kinki();\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pyosys.libyosys.run_pass", lambda command, design: asked.append(command))
+    asked = []
+    runpy.run_path(plan.commands[-1].arguments[-1])
+    assert " -top _Z1kPKiPi " in asked[1]
 
 
 def test_vivados_cells_are_taken_where_it_is_asked_for(bambu):

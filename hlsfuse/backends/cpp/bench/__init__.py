@@ -1,1 +1,4 @@
-"""The generated test bench: `testbench.py` fills its templates, and the rest are its parts."""
+"""The generated test bench: `testbench.py` fills its templates, and the rest are its parts.
+
+Imports the rest of `cpp`, but for `files.py`.
+"""
