@@ -177,6 +177,8 @@ def outcome(target: str, sample: Path, text: str) -> str:
         try:
             TARGETS[target][1](path, sample)
         except InputError as error:
+            if target == "mlir" and not (error.position and error.fix):
+                return f"a refusal with no place or no fix: {re.sub('[0-9]+', 'N', error.cause)[:60]}"
             return "malformed" if error.cause.startswith("syntax error") else "refused"
         except (Exception, Hang) as error:
             frames = traceback.extract_tb(error.__traceback__)

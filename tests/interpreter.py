@@ -4,7 +4,9 @@ Values are lists of bits in row-major order, one list for each port. An undefine
 """
 
 import math
+import operator
 import random
+from functools import partial
 
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.arithmetic import evaluate
@@ -12,6 +14,8 @@ from hlsfuse.ir.program import Access, Assign, Const, Holds, If, IndexValue, Loo
 from hlsfuse.ir.types import FixedType, FloatType, IntType
 
 _READ_FROM_OUTSIDE = (Role.ARGUMENT, Role.VALUE, Role.INPUT)
+# On integers these need only their operands' bits, and are most of what tests run.
+_WRAPPING = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "xor": operator.xor}
 
 
 class OutOfBounds(AssertionError):
@@ -31,10 +35,11 @@ def run(program, inputs, calls=1, overlap=None):
     if overlap:
         first, second, offset = overlap
         machine.memory[second] = _Overlapping(machine.memory[second], machine.memory[first], offset)
+    call = machine.body(program.body)
     for _ in range(calls):
-        machine.execute(program.body)
+        call()
     seen = (buffer for buffer in program.buffers if buffer.role.is_observable and not buffer.scratch)
-    return {b.name: [_one_nan(machine.memory[b.name][n], b.type) for n in range(b.size)] for b in seen}
+    return {b.name: [one_nan(machine.memory[b.name][n], b.type) for n in range(b.size)] for b in seen}
 
 
 class _Overlapping:
@@ -77,12 +82,14 @@ def random_inputs(program, seed=0):
     return {port.name: [draw(port) for _ in range(port.size)] for port in ports}
 
 
-def _one_nan(bits, type):
+def one_nan(bits, type):
     is_nan = bits is not None and isinstance(type, FloatType) and math.isnan(type.decode(bits))
     return type.encode(math.nan) if is_nan else bits
 
 
 class _Machine:
+    """Turns each node into a function of no arguments, so that the tree is walked only once."""
+
     def __init__(self, program, inputs):
         self.buffers = program.buffer
         self.memory = {}
@@ -94,67 +101,108 @@ class _Machine:
             if buffer.role is Role.VALUE and isinstance(buffer.type, IntType):
                 self.variables[buffer.name] = buffer.type.decode(given[0])
 
-    def execute(self, body):
-        for statement in body:
-            match statement:
-                case Assign():
-                    self.assign(statement)
-                case Loop(variable, lower, upper):
-                    start, end = lower.evaluate(self.variables), upper.evaluate(self.variables)
-                    for value in range(start, end, statement.step):
-                        self.variables[variable] = value
-                        self.execute(statement.body)
-                    self.variables.pop(variable, None)
-                case If(condition, then, otherwise):
-                    self.execute(then if condition.evaluate(self.variables) else otherwise)
-                case While(condition):
-                    while self.value(condition).bits:
-                        self.execute(statement.body)
-                case _:
-                    self.execute(statement.body)
+    def body(self, body):
+        steps = [self.statement(statement) for statement in body]
 
-    def assign(self, statement):
+        def run_all():
+            for step in steps:
+                step()
+
+        return run_all
+
+    def statement(self, statement):
+        variables = self.variables
+        match statement:
+            case Assign():
+                return self.assignment(statement)
+            case Loop(variable, lower, upper):
+                inner = self.body(statement.body)
+
+                def loop():
+                    for value in range(lower.evaluate(variables), upper.evaluate(variables), statement.step):
+                        variables[variable] = value
+                        inner()
+                    variables.pop(variable, None)
+
+                return loop
+            case If(condition):
+                then, otherwise = self.body(statement.then), self.body(statement.otherwise)
+                return lambda: then() if condition.evaluate(variables) else otherwise()
+            case While():
+                holds, inner = self.bits(statement.condition), self.body(statement.body)
+
+                def repeat():
+                    while holds():
+                        inner()
+
+                return repeat
+        return self.body(statement.body)
+
+    def assignment(self, statement):
+        """A copy may move an undefined element."""
         target, value = statement.target, statement.value
-        if statement.guard and not self.value(statement.guard).bits:
-            return
-        bits = self.load(value) if isinstance(value, Access) else self.value(value).bits
-        if target:
-            assert target.type == value.type, f"{statement.position}: {value.type} stored as {target.type}"
-            self.memory[target.buffer][self.address(target)] = bits
+        guard = statement.guard and self.bits(statement.guard)
+        bits = self.bits(value, may_be_undefined=True)
+        assert not target or target.type == value.type, (
+            f"{statement.position}: {value.type} stored as another type"
+        )
+        memory, address = (self.memory[target.buffer], self.address(target)) if target else ({}, lambda: 0)
+
+        def assign():
+            if not guard or guard():
+                memory[address()] = bits()
+
+        return assign
 
     def address(self, access):
         shape = self.buffers[access.buffer].shape
-        indices = [
-            index.evaluate(self.variables) if isinstance(index, Affine) else self.value(index).value
-            for index in access.indices
-        ]
-        address = 0
-        for index, extent in zip(indices, shape, strict=True):
-            if not 0 <= index < extent:
-                raise OutOfBounds(f"{access.buffer}{indices} is outside {list(shape)} at {self.variables}")
-            address = address * extent + index
+        dimensions = list(zip(map(self.index, access.indices), shape, strict=True))
+
+        def address():
+            flat = 0
+            for index, extent in dimensions:
+                if not 0 <= (place := index()) < extent:
+                    indices = [index() for index, _ in dimensions]
+                    raise OutOfBounds(
+                        f"{access.buffer}{indices} is outside {list(shape)} at {self.variables}"
+                    )
+                flat = flat * extent + place
+            return flat
+
         return address
 
-    def load(self, access):
-        return self.memory[access.buffer][self.address(access)]
+    def index(self, index):
+        if isinstance(index, Affine):
+            return partial(index.evaluate, self.variables)
+        bits = self.bits(index)
+        return lambda: index.type.decode(bits())
 
-    def value(self, expr):
+    def bits(self, expr, may_be_undefined=False):
+        variables = self.variables
         match expr:
-            case Const():
-                return expr
-            case Access():
-                if (bits := self.load(expr)) is None:
-                    element = self.address(expr)
-                    raise UndefinedValue(
-                        f"element {element} of {expr.buffer} is undefined at {self.variables}"
-                    )
-                return Const(bits, expr.type)
+            case Const(bits):
+                return lambda: bits
+            case Access(buffer):
+                memory, address = self.memory[buffer], self.address(expr)
+
+                def load():
+                    if (bits := memory[address()]) is None and not may_be_undefined:
+                        raise UndefinedValue(f"element {address()} of {buffer} is undefined at {variables}")
+                    return bits
+
+                return load
             case Op(name, operands, type):
-                return evaluate(name, [self.value(operand) for operand in operands], type)
-            case Select(condition, then, otherwise):
-                return self.value(then if self.value(condition).bits else otherwise)
+                parts = [self.bits(operand) for operand in operands]
+                if isinstance(type, IntType) and name in _WRAPPING:
+                    apply, (first, second), mask = _WRAPPING[name], parts, (1 << type.width) - 1
+                    return lambda: apply(first(), second()) & mask
+                typed = [(part, operand.type) for part, operand in zip(parts, operands, strict=True)]
+                return lambda: evaluate(name, [Const(part(), of) for part, of in typed], type).bits
+            case Select():
+                holds, then, otherwise = map(self.bits, (expr.condition, expr.then, expr.otherwise))
+                return lambda: then() if holds() else otherwise()
             case IndexValue(value, type):
-                return Const.of(value.evaluate(self.variables), type)
-            case Holds(condition, type):
-                return Const(int(condition.evaluate(self.variables)), type)
+                return lambda: type.encode(value.evaluate(variables))
+            case Holds(condition):
+                return lambda: int(condition.evaluate(variables))
         raise AssertionError(f"not an expression: {expr!r}")

@@ -136,7 +136,10 @@ class Affine:
         return Affine.sum(terms, constant)
 
     def evaluate(self, values: Mapping[str, int]) -> int:
-        return self.constant + sum(_evaluate_atom(atom, values) * c for atom, c in self.terms)
+        total = self.constant
+        for atom, coefficient in self.terms:
+            total += (values[atom] if isinstance(atom, str) else _evaluate_atom(atom, values)) * coefficient
+        return total
 
     def __str__(self) -> str:
         parts = []
@@ -164,10 +167,8 @@ def _substitute_atom(atom: Atom, values: Mapping[str, Affine]) -> Affine:
             return choice(condition.substitute(values), then.substitute(values), otherwise.substitute(values))
 
 
-def _evaluate_atom(atom: Atom, values: Mapping[str, int]) -> int:
+def _evaluate_atom(atom: Division | Extremum | Choice, values: Mapping[str, int]) -> int:
     match atom:
-        case str():
-            return values[atom]
         case Division(kind, dividend, divisor):
             return divmod(dividend.evaluate(values), divisor)[kind == "mod"]
         case Extremum(kind, operands):

@@ -126,9 +126,6 @@ def dataflow_regions(program: Program) -> Iterator[tuple[Region, Program]]:
     return visit(program.body, program.assumed)
 
 
-inside = iterating
-
-
 def tasks_of(run: Program) -> list[Task]:
     return [Task(s, Dataflow(replace(run, body=s.body))) for s in run.body if isinstance(s, Region)]
 

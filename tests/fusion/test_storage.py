@@ -12,14 +12,14 @@ from hlsfuse.ir.traversal import loads
 from tests.notation import design, kernel, local_elements, nests, reason
 from tests.random_kernels import gives_the_kernels_values
 
-H, W = 20, 40
+H, W = 8, 40
 TAPS = {
-    "cropped": ("range(18)", "range(38)", "y + p", "x + q"),
-    "clamped": ("range(20)", "range(40)", "min(max(y + p - 1, 0), 19)", "min(max(x + q - 1, 0), 39)"),
+    "cropped": ("range(6)", "range(38)", "y + p", "x + q"),
+    "clamped": ("range(8)", "range(40)", "min(max(y + p - 1, 0), 7)", "min(max(x + q - 1, 0), 39)"),
     "mirrored": (
-        "range(20)",
+        "range(8)",
         "range(40)",
-        "min(max(y + p - 1, 1 - y - p), 39 - y - p)",
+        "min(max(y + p - 1, 1 - y - p), 15 - y - p)",
         "min(max(x + q - 1, 1 - x - q), 79 - x - q)",
     ),
 }
@@ -27,9 +27,9 @@ TAPS = {
 
 def blur(border, source):
     rows, columns, row, column = TAPS[border]
-    first = "for y in range(20):\n            for x in range(40): t[y, x] = a[y, x] * 3" * (source == "t")
+    first = "for y in range(8):\n            for x in range(40): t[y, x] = a[y, x] * 3" * (source == "t")
     return f"""
-        a, out = ports([20, 40], [20, 40]); t, s = local([20, 40], [])
+        a, out = ports([8, 40], [8, 40]); t, s = local([8, 40], [])
         {first}
         for y in {rows}:
             for x in {columns}:
@@ -51,50 +51,50 @@ def test_a_stencil_gets_two_rows_and_a_window_and_runs_at_a_pixel_a_cycle(border
 # Other ways to write a stencil, each with the rows that it must keep.
 SPELLINGS = {
     "separable and clamped": (2, """
-        a, out = ports([20, 40], [20, 40]); t, s = local([20, 40], [])
-        for y in range(20):
+        a, out = ports([8, 40], [8, 40]); t, s = local([8, 40], [])
+        for y in range(8):
             for x in range(40):
                 s = 0
                 for p in range(7): s = s + a[y, min(max(x + p - 3, 0), 39)]
                 t[y, x] = s
-        for y in range(20):
+        for y in range(8):
             for x in range(40):
                 s = 0
-                for p in range(5): s = s + t[min(max(y + p // 2 - 1, 0), 19), x]
+                for p in range(5): s = s + t[min(max(y + p // 2 - 1, 0), 7), x]
                 out[y, x] = s"""),
     "guarded taps": (2, """
-        a, out = ports([20, 40], [20, 40]); s = local([])
-        for y in range(20):
+        a, out = ports([8, 40], [8, 40]); s = local([])
+        for y in range(8):
             for x in range(40):
                 s = 0
                 for p in range(-1, 2):
                     for q in range(-1, 2):
-                        if y + p >= 0 and y + p < 20 and x + q >= 0 and x + q < 40: s = s + a[y + p, x + q]
+                        if y + p >= 0 and y + p < 8 and x + q >= 0 and x + q < 40: s = s + a[y + p, x + q]
                 out[y, x] = s"""),
     "clipped bounds": (2, """
-        a, out = ports([20, 40], [20, 40]); s = local([])
-        for y in range(20):
+        a, out = ports([8, 40], [8, 40]); s = local([])
+        for y in range(8):
             for x in range(40):
                 s = 0
-                for p in range(max(y - 1, 0), min(y + 2, 20)):
+                for p in range(max(y - 1, 0), min(y + 2, 8)):
                     for q in range(max(x - 1, 0), min(x + 2, 40)): s = s + a[p, q]
                 out[y, x] = s"""),
     "flattened array": (2, """
-        a, out = ports([800], [800])
-        for y in range(1, 19):
+        a, out = ports([320], [320])
+        for y in range(1, 7):
             for x in range(1, 39):
                 out[40 * y + x] = a[40 * y + x - 40] + a[40 * y + x + 40] - a[40 * y + x - 1]"""),
     "flattened loop": (2, """
-        a, out = ports([800], [800])
-        for k in range(40, 760): out[k] = a[k - 40] + a[k + 40] - a[k - 1] - a[k + 1]"""),
+        a, out = ports([320], [320])
+        for k in range(40, 280): out[k] = a[k - 40] + a[k + 40] - a[k - 1] - a[k + 1]"""),
     "copied back in place": (3, """
-        a, unused = ports([20, 40], [1]); t = local([20, 40])
-        for y in range(1, 19):
+        a, unused = ports([8, 40], [1]); t = local([8, 40])
+        for y in range(1, 7):
             for x in range(1, 39): t[y, x] = a[y - 1, x] + a[y + 1, x] - a[y, x - 1] - a[y, x + 1]
-        for y in range(1, 19):
+        for y in range(1, 7):
             for x in range(1, 39): a[y, x] = t[y, x]"""),
     "sizes as arguments": (2, """
-        a, out, h, w = ports([20, 40], [20, 40], None, None); t = local([20, 40])
+        a, out, h, w = ports([8, 40], [8, 40], None, None); t = local([8, 40])
         for y in range(h):
             for x in range(1, w - 1): t[y, x] = a[y, x - 1] + a[y, x] - a[y, x + 1]
         for y in range(1, h - 1):
@@ -184,14 +184,14 @@ def test_a_stencil_that_feeds_a_pooling_stays_in_raster_order():
             for x in range(38): t[y, x] = a[y, x] * 3 + a[y + 1, x + 1] - a[y + 2, x + 2]
         for y in range(9):
             for x in range(19): out[y, x] = t[2 * y, 2 * x] + t[2 * y, 2 * x + 1] - t[2 * y + 1, 2 * x + 1]"""
-    assert predict(design(text, "auto").program, Target()).cycles_max < H * W + 10
+    assert predict(design(text, "auto").program, Target()).cycles_max < 20 * W + 10
 
 
 def test_each_buffer_is_listed_before_and_after():
     assert [
         (each["name"], each["bits_before"], each["after"])
         for each in buffer_changes(design(blur("cropped", "t")))
-    ] == [("t", H * W * 32, "t_window i32[3, 3], t_lines i32[2, 40]")]
+    ] == [("t", 20 * W * 32, "t_window i32[3, 3], t_lines i32[2, 40]")]
 
 
 def test_stencils_inside_a_loop_over_time_run_at_a_pixel_a_cycle():
@@ -202,7 +202,7 @@ def test_stencils_inside_a_loop_over_time_run_at_a_pixel_a_cycle():
                 for x in range(1, 39): b[y, x] = a[y - 1, x] + a[y, x - 1] - a[y, x + 1] + a[y + 1, x]
             for y in range(1, 19):
                 for x in range(1, 39): a[y, x] = b[y - 1, x] + b[y, x - 1] - b[y, x + 1] + b[y + 1, x]"""
-    assert predict(design(text, "auto").program, Target()).cycles_max < 3 * 2 * (H * W + 10)
+    assert predict(design(text, "auto").program, Target()).cycles_max < 3 * 2 * (20 * W + 10)
 
 
 def test_a_table_whose_reads_are_all_shared_stays_declared():

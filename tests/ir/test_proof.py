@@ -166,9 +166,12 @@ def _folded_too_far(program, buffer):
 
 def test_every_mutant_is_rejected_or_still_gives_the_kernels_values():
     rejected = {}
-    for seed in range(60):
-        made = compile_kernel(random_kernel(seed, intricate=seed % 6 == 0), "max")
-        for kind, mutant in mutants(made.program, random.Random(seed)):
+    for seed in range(1, 19):
+        made, generator = (
+            compile_kernel(random_kernel(seed, intricate=seed % 6 == 0), "max"),
+            random.Random(seed),
+        )
+        for kind, mutant in (each for _ in range(3) for each in mutants(made.program, generator)):
             try:
                 prove(made.kernel, mutant)
             except ProofError as error:

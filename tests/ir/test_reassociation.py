@@ -168,6 +168,9 @@ def test_a_float_sum_needs_the_key_and_then_takes_a_term_every_cycle(tmp_path):
     inputs = random_inputs(made.kernel)
     got, wanted = (F32.decode([*run(each, inputs).values()][-1][0]) for each in (made.program, made.kernel))
     assert math.isclose(got, wanted, abs_tol=1e-4)
+    strict = compile_kernel(source, "none")
+    with pytest.raises(HlsfuseError, match="the floats would round differently"):  # the proof trusts no step
+        reassociate(strict.kernel, strict.program, steps, True, [])
 
 
 def test_a_sum_into_an_argument_that_may_overlap_its_terms_is_not_regrouped():
