@@ -13,6 +13,7 @@ from hlsfuse.fusion.keeping import is_scheduled
 from hlsfuse.fusion.planes import split_planes
 from hlsfuse.fusion.profitability import fuse_profitably
 from hlsfuse.fusion.recomputation import inline
+from hlsfuse.fusion.short_loops import unroll_short_loops
 from hlsfuse.fusion.tables import copy_settings
 from hlsfuse.fusion.timeline import Band
 from hlsfuse.fusion.trimming import trim
@@ -92,7 +93,7 @@ def fuse_best(program: Program, unfused: Program, model: Model, decisions: list[
     )
     if (body := guard_clipped_taps(program.body)) != program.body:
         program = replace(program, body=body)
-    best = _with_planes(search, program)
+    best = _by_whole_pixels(search, program)
     declined = []
     for stage in _passing_stages(best):
         if inlined := _inlined(model.kernel, best.start, stage):
@@ -123,16 +124,20 @@ def fuse_best(program: Program, unfused: Program, model: Model, decisions: list[
     return with_settings
 
 
-def _with_planes(search: _Search, program: Program) -> _Outcome:
-    """Where arrays have channels, the better of keeping those together and splitting them."""
-    if not (split := split_planes(program)):
-        return search.best(program)
-    planar = search.best(name_stages(split[0]), split[1])
-    cost = search.model.cost(planar.finished)
-    tables = sum(decision.taken and decision.action == "table" for decision in planar.decisions)
-    if cost.pipelines == 1 + tables and not cost.limit and search.model.suits(cost):
-        return planar
-    return search.better(search.best(program), planar)
+def _by_whole_pixels(search: _Search, program: Program) -> _Outcome:
+    """Where a pixel has channels or short loops, the best of making it in one iteration and in several."""
+    starts: list[tuple[Program, tuple[Decision, ...]]] = [(program, ())]
+    for change in (split_planes, unroll_short_loops):
+        if changed := change(starts[0][0]):
+            starts.insert(0, (name_stages(changed[0]), (*starts[0][1], changed[1])))
+    best = search.best(starts[0][0], *starts[0][1])
+    for start, notes in starts[1:]:
+        cost = search.model.cost(best.finished)
+        tables = sum(decision.taken and decision.action == "table" for decision in best.decisions)
+        if cost.pipelines == 1 + tables and not cost.limit and search.model.suits(cost):
+            break
+        best = search.better(search.best(start, *notes), best)
+    return best
 
 
 def _with_way_out(decision: Decision, inlinable: set[str]) -> Decision:

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from hlsfuse.fusion.relayout import local_buffers, relocate
 from hlsfuse.fusion.renaming import rename
+from hlsfuse.fusion.short_loops import written_out
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.dataflow import Dataflow, analyse
 from hlsfuse.ir.instances import Touch
 from hlsfuse.ir.intervals import constant_trips
 from hlsfuse.ir.program import NO_DIRECTIVES, Access, Body, Buffer, Loop, Program, Statement
 from hlsfuse.ir.steps import Decision
-from hlsfuse.ir.traversal import substitute, with_bodies
+from hlsfuse.ir.traversal import with_bodies
 from hlsfuse.schedule.directives import is_unrolled
 from hlsfuse.schedule.nests import claim_name, taken_names
 
@@ -22,16 +23,16 @@ def split_planes(program: Program) -> tuple[Program, Decision] | None:
     """The loops over channels are written out, so that each access names one plane."""
     flow = analyse(program)
     chosen: dict[str, int] = {}
-    written_out: set[int] = set()
+    unrolled: set[int] = set()
     for buffer in local_buffers(flow):
         for dimension in _short_dimensions(flow, buffer):
             if (loops := _channel_loops(flow.touches(buffer.name), dimension)) is not None:
                 chosen[buffer.name] = dimension
-                written_out |= loops
+                unrolled |= loops
                 break
     if not chosen:
         return None
-    flow = analyse(replace(program, body=_written_out(program.body, written_out)))
+    flow = analyse(replace(program, body=_written_out(program.body, unrolled)))
     taken, planes, moved = taken_names(flow.program), list[Buffer](), dict[Touch, Access]()
     for name, dimension in chosen.items():
         buffer, names = program.buffer[name], []
@@ -80,8 +81,7 @@ def _written_out(body: Body, loops: set[int]) -> Body:
     for statement in body:
         inner = with_bodies(statement, lambda each: _written_out(each, loops))
         if id(statement) in loops and isinstance(inner, Loop):
-            for trip in range(constant_trips(inner) or 0):
-                made += substitute(inner.body, {inner.variable: inner.lower + trip * inner.step})
+            made += written_out(inner)
         else:
             made.append(inner)
     return tuple(made)
