@@ -96,4 +96,4 @@ def test_the_workflow_goes_on_in_the_folder_and_repeats_no_run_of_the_same_desig
     sources = [f"twice/fused/{name}" for name in ("kernel.cpp", "kernel.h", "testbench.cpp")]
     is_same = all((STORED / name).read_text() == (tmp_path / "stored" / name).read_text() for name in sources)
     # A reworded comment in a script would cost users all their hours of synthesis.
-    assert (len(list(tmp_path.glob("stored/.store/runs/*"))) == 2) == is_same
+    assert (len(list(tmp_path.glob("stored/.store/runs/*/work/run.tcl"))) == 1) == is_same

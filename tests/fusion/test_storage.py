@@ -191,7 +191,7 @@ def test_each_buffer_is_listed_before_and_after():
     assert [
         (each["name"], each["bits_before"], each["after"])
         for each in buffer_changes(design(blur("cropped", "t")))
-    ] == [("t", 20 * W * 32, "t_window i32[3, 3], t_lines i32[2, 40]")]
+    ] == [("t", H * W * 32, "t_window i32[3, 3], t_lines i32[2, 40]")]
 
 
 def test_stencils_inside_a_loop_over_time_run_at_a_pixel_a_cycle():

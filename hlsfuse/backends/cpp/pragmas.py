@@ -225,7 +225,7 @@ def _is_lasting(loop: Node) -> bool:
     """A compiler removes a loop of one trip, one with no effect, and one whose scalars it can work out."""
     if isinstance(loop.head, Loop) and constant_trips(loop.head) in (0, 1):
         return any(map(_is_lasting, _rolled_loops(loop)))
-    heads = (node.head for node in loop.blocks[0].walk())
+    heads = (node.head for block in loop.blocks for node in block.walk())  # a call has none
     effects = tuple(
         head for head in heads if isinstance(head, Call) or (isinstance(head, Assign) and head.target)
     )

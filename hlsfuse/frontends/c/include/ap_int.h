@@ -24,6 +24,7 @@ template <int _W, int _I, bool _S, bool _Fixed, bool _Ap = true> struct __number
 template <class _T> using __integer = __number<8 * sizeof(_T), 8 * sizeof(_T), __is_signed(_T), false, false>;
 // An enum counts as the integer whose overload it takes.
 #define __OVERLOADS(_T) __integer<signed _T> __overload(signed _T); __integer<unsigned _T> __overload(unsigned _T);
+__integer<char> __overload(char);
 __OVERLOADS(char) __OVERLOADS(short) __OVERLOADS(int) __OVERLOADS(long) __OVERLOADS(long long)
 template <class _T, class = void> struct __of_enum {};
 template <class _T> struct __of_enum<_T, decltype(void(__overload(_T())))> : decltype(__overload(_T())) {};
