@@ -27,6 +27,7 @@ bench: $(INSTALLED) ## measure the figures of docs/benchmarks.md
 	$(BIN)/python -m benchmarks.optimiser
 	$(BIN)/python -m benchmarks.optimiser --dsp 220 --sizes prime --predict
 	$(BIN)/python -m benchmarks.optimiser --dsp 220 --sizes other --predict
+	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.sweeps
 	$(BIN)/python -m benchmarks.search

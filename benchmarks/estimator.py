@@ -1,6 +1,6 @@
 """Compares `flow: estimate` with Vitis's own reports, and fits the prices of its logic.
 
-    python benchmarks/estimator.py FOLDER [--fitted NAME,NAME] [--unsafe-math] [--fit | --held-out]
+    python -m benchmarks.estimator FOLDER [--fitted NAME,NAME] [--unsafe-math] [--fit | --held-out]
 
 FOLDER holds Vitis projects at any depth, each beside or below its C++ file. A design's kernel is that file's
 name. Those that contain one of the `--fitted` names are the ones that `--fit` uses; the rest are held out.

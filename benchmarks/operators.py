@@ -1,6 +1,6 @@
 """Depth, size and delay of the open flow's operators: the table's estimates beside Yosys's results.
 
-python benchmarks/operators.py [--part NAME] [--clock NS] [OPERATION:TYPE ...]
+python -m benchmarks.operators [--part NAME] [--clock NS] [OPERATION:TYPE ...]
 """
 
 import argparse
