@@ -106,7 +106,7 @@ def read_text(path: Path, what: str) -> str:
         return _contents(path, what).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         position = Position(str(path), error.object.count(b"\n", 0, error.start) + 1)
-        fix = "save it as UTF-8" + "; mlir-opt turns MLIR bytecode into text" * (what == "kernel")
+        fix = "save it as UTF-8" + "; mlir-opt turns MLIR bytecode into text" * (path.suffix == ".mlir")
         raise InputError("the file is not UTF-8 text", position, fix) from None
 
 

@@ -81,6 +81,9 @@ _PACKAGE = r"(?:-?([a-z]+\d+))?((?:-\w+)*)"
 def find_part(name: str) -> Part:
     """The part of this name, in any case, and with or without a hyphen before the package."""
     typed = name.strip().lower()
+    if code := re.fullmatch(r"(\w+)-(\d)([a-z]+\d+)([a-z]?)", typed):  # an ordering code: XC7Z020-1CLG400C
+        device, speed, package, temperature = code.groups()
+        typed = f"{device}-{package}-{speed}" + f"-{temperature}" * bool(temperature and device[2:3] != "7")
     for family, pattern in _DEVICES.items():
         if match := re.fullmatch(f"({pattern}){_PACKAGE}", typed, re.ASCII):
             device, package, grades = match.groups("")

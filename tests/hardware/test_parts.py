@@ -19,6 +19,8 @@ def test_every_spelling_of_a_part_gives_the_same_part(typed):
         ("xc7a35ticsg324-1L", "xc7a35ticsg324-1L", "xc7", 90),
         ("xcku115-flvb2104-2-e", "xcku115-flvb2104-2-e", "xcu", 5520),
         ("xc7z020", "xc7z020", "xc7", 220),
+        ("XC7Z020-1CLG400C", "xc7z020clg400-1", "xc7", 220),
+        ("XCZU3EG-1SBVA484E", "xczu3eg-sbva484-1-e", "xcup", 360),
     ],
 )
 def test_capacities_go_by_the_device(typed, name, family, dsp):

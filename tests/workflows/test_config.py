@@ -78,12 +78,17 @@ def test_every_key_reaches_the_recipe(load):
         FULL.replace("clock_ns: 5", 'clock_ns: "5ns"'),
         FULL.replace("clock_ns: 5", "clock_ns: 5.0 NS"),
         FULL.replace(": ", ":\N{NO-BREAK SPACE}"),
+        FULL.replace(": ", ":\t").replace("  # ", "\t# ").replace("area", "area\t") + "\t\n\t# end\n",
         FULL.replace("xc7z020clg400-1", "XC7Z020CLG400-1"),
         FULL.replace("[open]", "open") + "reassociate: false\ninclude_dirs: []\n",
     ],
 )
 def test_a_config_as_users_save_it_means_the_same(load, saved):
     assert load(saved) == load(FULL)
+
+
+def test_a_tab_in_quotes_is_text(load):
+    assert list(load("kernel:\tk.mlir\ninterfaces: {'a\tb':\taxis}").base.interfaces) == ["a\tb"]
 
 
 def test_the_kernel_is_found_from_the_configs_folder(load, tmp_path):
@@ -154,6 +159,8 @@ def test_a_key_from_the_command_line_wins_and_is_checked(load):
         ("format: 2", "2: format: this hlsfuse reads format 1, not `2`"),
         ("part: cyclone", "2: part: unknown part 'cyclone'"),
         ("clock_ns: 1,5", "2: clock_ns: `1,5` has a comma"),
+        ("params: {n: 1,5}", "2: `1,5` has a comma"),
+        ("variants: {a: {optimize: {budget: {lut: 20,000, dsp: 9}}}}", "2: `20,000` has a comma"),
         ("clock_ns: 200MHz", "2: clock_ns: `200MHz` is not a period in nanoseconds"),
         ("clock_ns: 0", "2: clock_ns: a period of `0` is not between"),
         ("clock_ns:", "2: clock_ns: a value is missing"),

@@ -102,6 +102,12 @@ def test_a_project_is_carried_over_and_each_other_line_is_reported(name, text, l
     assert (program.control, program.body[0].directives.factor) == ("ap_ctrl_chain", 8)
 
 
+def test_a_setting_with_two_values_is_refused():
+    Path("p.cfg").write_text("clock=5\nclock=5\n[hls]\nClock=6")
+    with pytest.raises(InputError, match="cfg:4: duplicate key `clock`, first given on line 1"):
+        import_project(Path("p.cfg"), Path())
+
+
 def test_nothing_is_overwritten():
     Path("p.cfg").write_text(CONFIG)
     Path("Snakefile").write_text("mine")

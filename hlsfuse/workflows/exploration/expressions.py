@@ -46,9 +46,10 @@ class Expression:
         if len(text) > _MAX_LENGTH:
             raise InputError(f"an expression holds at most {_MAX_LENGTH} characters", fix="split it")
         try:
-            self._term = self._read(ast.parse(self.text, mode="eval").body)
+            self._term = self._read(root := ast.parse(self.text, mode="eval").body)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise InputError(f"`{self.text}` is not an expression", fix=_FIX) from None
+        self.is_list = isinstance(root, ast.List | ast.Tuple)
 
     def value(self, values: Values) -> Any:
         try:

@@ -121,7 +121,7 @@ class _Reader:
                 raise
             key = next(part for part in reversed(location) if isinstance(part, str))
             position = self._document.position(("explore", *location))
-            raise InputError(f"{key}: {error.cause}", position, error.fix) from None
+            raise InputError(f"{key}: {error.cause.removeprefix(f'{key}: ')}", position, error.fix) from None
 
     def dimensions(self, space: object) -> list[Dimension]:
         if not isinstance(space, dict) or not space:
@@ -166,6 +166,9 @@ class _Reader:
                 with self.at(*start, *([key] if key else [])):
                     for check in map(expression, _bounded(key, bounds) if key else [single(bounds)]):
                         _require_known(check, [*names, *FIGURES])
+                        if check.is_list or check.text.isdigit():  # what a comma makes of `lut < 20,000`
+                            fix = "write numbers with no separators, and join conditions with `and`"
+                            raise InputError(f"`{check.text}` is no condition, as a comma splits it", fix=fix)
                         if both := check.names & set(names) & set(FIGURES):
                             cause = f"`{min(both)}` is both a dimension and a figure"
                             raise InputError(cause, fix="rename the dimension")
@@ -257,6 +260,8 @@ def _dimension(name: str, given: object) -> Dimension:
     if not key_path(name) and (not re.fullmatch(r"[^\W\d]\w*", name) or keyword.iskeyword(name)):
         fix = "use letters, digits and _, or a key such as `defines.WIDTH` or `optimize.budget.dsp`"
         raise InputError("this cannot name a dimension", fix=fix)
+    if name == "clock_ns" and isinstance(given, dict):
+        given = {key: re.sub(r"(?i)\s*ns$", "", single(period)) for key, period in given.items()}
     values = _range(given) if isinstance(given, dict) else given if isinstance(given, list) else [given]
     if isinstance(values, range):
         for end in (values[0], values[-1]):

@@ -17,6 +17,7 @@ _WITH_VALUE = (
 _STAGES = ("csim_design", "csynth_design", "cosim_design")
 _BOOKKEEPING = ("open_project", "close_project", "close_solution", "close_component")
 _WITHOUT_EFFECT = ("-reset", "-clean", "-name", "-O")
+_SINGLE_KEYS = ("part", "clock", "clock_uncertainty", "flow_target", "syn.top")
 _OWN_TCL = "put it in a file that `tools.vitis.tcl` names, and every variant gets it"
 _EXPORT = "set `tools.vitis.until` to `export` or `impl`"
 
@@ -96,6 +97,7 @@ def _read_command(settings: Settings, words: list[str], line: Line) -> None:
 def _read_config(path: Path, settings: Settings) -> None:
     section, common = "", {False: list[Flag](), True: list[Flag]()}
     later: list[tuple[str, bool, list[Flag], Line]] = []
+    given: dict[str, tuple[str, int]] = {}
     for number, text in config_lines(read_script(path)):
         line = Line(text, Position(str(path), number))
         key, equals, value = map(str.strip, text.partition("="))
@@ -114,6 +116,10 @@ def _read_config(path: Path, settings: Settings) -> None:
             name, _, flags = value.partition(",")
             later.append((name.strip(), key.startswith("tb"), settings.flags(flags, line), line))
         else:
+            earlier, first = given.setdefault(key, (value, number))
+            if key in _SINGLE_KEYS and earlier != value:
+                cause = f"duplicate key `{key}`, first given on line {first}"
+                raise InputError(cause, line.position, "keep one")
             _read_key(settings, key, value, line)
     for is_bench, files in ((False, settings.sources), (True, settings.benches)):
         for own in files.values():

@@ -1,6 +1,8 @@
 """A YAML file as plain data with a line for each value. Scalars stay text: the models give them types."""
 
+import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,9 @@ _HINTS = {
     "```": "remove the Markdown fence",
     "": "check the indentation, colons, brackets and quotes here",
 }
+
+# YAML allows a tab wherever it is no indentation, but the library does not. Those in quotes are text.
+_TAB = re.compile(r"""((?<![^\r\n])[ \t]+(?=[^\s#])|"[^"\n]*"|'[^'\n]*')|\t""")
 
 Location = tuple[str | int, ...]  # the keys and indices that lead to a value
 
@@ -55,7 +60,7 @@ def read_document(path: Path) -> Document:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError("this is not UTF-8 text", Position(str(path), line), "save it as UTF-8") from None
-    if root := _compose(text, document.file):
+    if root := _compose(_TAB.sub(lambda found: found[1] or " ", text), document.file):
         document.data = _convert(root, (), document)
     return document
 
@@ -99,6 +104,8 @@ def _convert(node: Node, location: Location, document: Document) -> Any:
         return _convert(value, (*location, key), document)
 
     if isinstance(node, SequenceNode):
+        if location[:2] == ("explore", "space"):
+            _require_plain_list(node.value, document)
         return [child(index, item, item) for index, item in enumerate(node.value)]
     return {key: child(key, *nodes) for key, nodes in _entries(node, document).items()}
 
@@ -106,6 +113,9 @@ def _convert(node: Node, location: Location, document: Document) -> Any:
 def _entries(node: Node, document: Document) -> dict[str, tuple[Node, Node]]:
     """Each key's node and value."""
     entries: dict[str, tuple[Node, Node]] = {}
+    for (_, before), (key, value) in pairwise(node.value):
+        if _is_split_number(before, key) and value.value == "":
+            raise _comma_error(before, key, document)
     for key, value in node.value:
         position = _position(key, document)
         if not isinstance(key, ScalarNode):
@@ -120,6 +130,33 @@ def _entries(node: Node, document: Document) -> dict[str, tuple[Node, Node]]:
         fix = "write the keys out; an alias may stand for a whole value"
         raise InputError("a config takes no YAML merge key `<<`", _position(entries["<<"][0], document), fix)
     return entries
+
+
+def _require_plain_list(items: list[Node], document: Document) -> None:
+    """`[1,2,4]` is a list. `[10,000]` was hardly meant as one, nor the unordered `[5, 7,5, 10]`."""
+    split = [pair for pair in pairwise(items) if _is_split_number(*pair)]
+    if not split or not all(re.fullmatch(r"[0-9]{1,20}(\.[0-9]+)?", str(item.value)) for item in items):
+        return
+    rises = {float(first.value) < float(second.value) for first, second in pairwise(items)}
+    for first, second in split:
+        if re.fullmatch(r"0\d\d", second.value) or (len(split) < len(items) - 1 and len(rises) > 1):
+            raise _comma_error(first, second, document)
+
+
+def _is_split_number(first: Node, second: Node) -> bool:
+    """Inside brackets, YAML ends a value at the comma of `1,5`."""
+    return (
+        all(isinstance(node, ScalarNode) and not node.style for node in (first, second))
+        and first.value[-1:].isdigit()
+        and second.value[:1].isdigit()
+        and first.end_mark.index + 1 == second.start_mark.index
+        and first.end_mark.line == second.start_mark.line
+    )
+
+
+def _comma_error(first: Node, second: Node, document: Document) -> InputError:
+    fix = "write a number with a decimal point and no separators, and a space after a comma between values"
+    return InputError(f"`{first.value},{second.value}` has a comma", _position(first, document), fix)
 
 
 def _position(node: Node, document: Document) -> Position:

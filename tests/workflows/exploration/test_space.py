@@ -68,6 +68,12 @@ def test_a_points_values_reach_the_recipe(read):
     ]
 
 
+@pytest.mark.parametrize("values", ["[4,6,8]", "[4,6, 8]", "[6,4,8]", "{min: 4ns, max: 8 ns, step: 2ns}"])
+def test_values_as_users_type_them_mean_the_same(read, values):
+    space = read(f"space: {{clock_ns: {values}}}").sweep.space
+    assert sorted(space.values(point)["clock_ns"] for point in grid(space)) == [4, 6, 8]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -88,6 +94,11 @@ def test_a_points_values_reach_the_recipe(read):
         ("space: {lanes: [1]}\n  constraints: {dps: {max: 1}}" + UNROLL, "4: dps: unknown name `dps`"),
         ("space: {fuse: [none]}\n  constraints:\n  - fuse * 2 > 1", "4: .*arithmetic takes numbers"),
         ("space: {fuse: [none]}\n  constraints:\n  - open('x', 'w')", "5: .*an expression cannot hold `open"),
+        ("space: auto\n  constraints:\n  - lut < 20,000", "5: .*no condition, as a comma splits it"),
+        ("space: auto\n  constraints: [lut < 20,500]", "4: .*no condition, as a comma splits it"),
+        ("space: {budget.lut: [10,000]}", "3: `10,000` has a comma"),
+        ("space: {budget.lut: [12,500, 20,500]}", "3: `12,500` has a comma"),
+        ("space: {clock_ns: [5, 7,5, 10]}", "3: `7,5` has a comma"),
         ("space: {fuse: [none]}\n  objectives: [speed]", "4: objectives: unknown figure `speed`"),
         ("space: {fuse: [none]}\n  confirm: open", "4: confirm: every point is measured with `open` already"),
         ("space: {lanes: {min: 1, max: 1e9}}" + UNROLL, "3: space: a grid holds at most 100,000 points"),
