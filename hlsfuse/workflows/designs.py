@@ -17,6 +17,7 @@ from hlsfuse.hardware.parts import Target
 from hlsfuse.ir.steps import Design
 from hlsfuse.workflows.files import replace_file, require_unchanged
 from hlsfuse.workflows.pasteable import pasteable, variant_keys
+from hlsfuse.workflows.reporting.figures import PREPARED
 from hlsfuse.workflows.store import (
     CSIM,
     EXPLANATION,
@@ -135,7 +136,7 @@ def fill_report(store: Store, name: str, variant: str, flow: str, request: Desig
     elif flow in record.elsewhere:
         returns.write_prepared(plan, folder)
         result = plan.known.updated(loops=None)
-        notes.append(f"it is prepared, and not run: see {folder / returns.NOTE}")
+        notes.append(f"{PREPARED}: see {folder / returns.NOTE}")
     elif not plan.commands:
         result = plan.known
     else:

@@ -3,7 +3,9 @@ import io
 import re
 
 from hlsfuse.workflows.reporting.comparison import Comparison, Row
+from hlsfuse.workflows.reporting.figures import PREPARED
 from hlsfuse.workflows.reporting.records import csv_text, flat_rows
+from hlsfuse.workflows.reporting.summary import Summary
 from hlsfuse.workflows.reporting.tables import as_markdown, print_comparisons
 from hlsfuse.workflows.store import save
 from tests.workflows.page.sweeps import design, illegal, large_sweep, point, sweep
@@ -60,6 +62,21 @@ def test_confirmed_designs_name_the_written_variant_as_their_baseline():
     text = as_markdown(sweep(point(1, 50, 2000, **front), design("fused", 100, 1000, **front)))
     assert "50 (-50%)" in text
     assert "Changes are against fused." in text
+
+
+def test_a_confirmed_point_that_misses_the_clock_is_shown_with_that_reason():
+    late = point(1, 50, 2000, "open", flow="open", excluded="misses the clock", estimate={"lut": 1900})
+    assert "| point-1 | misses the clock |" in as_markdown(sweep(design("fused", 100, 1000), late))
+
+
+def test_a_prepared_confirmation_gives_its_folder_and_no_empty_table():
+    screened = point(1, 50, 2000, pareto=True)
+    waiting = Row(variant="point-1", proved=True, flow="vitis", front="vitis", point=screened.point)
+    waiting = waiting.updated(estimate={"lut": 2000}, warnings=[f"{PREPARED}: see point-1/vitis"])
+    text = as_markdown(comparison := sweep(screened, waiting))
+    assert "point-1 for vitis: it is prepared, and not run: see point-1/vitis" in text
+    assert re.findall("## gemm: (.*)", text) == ["estimate; N=64", "the sweep"]
+    assert [choice.flow for choice in Summary.of([comparison]).rows] == ["estimate"]
 
 
 def test_csv_keeps_names_as_text_and_figures_as_numbers():

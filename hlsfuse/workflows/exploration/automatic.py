@@ -22,6 +22,7 @@ from hlsfuse.workflows.exploration.sweep import Sweep
 from hlsfuse.workflows.recipe import Recipe, WrittenStep
 
 _LANES = (1, 2, 4, 8, 16)
+_MOST_SHIFTING = 4  # lanes of a loop whose start moves: each reaches every bank, which costs their square
 _WINDOW = 7  # a reduction with no longer loop is unrolled by default
 _MOST_OWN = 6  # nests with a dimension of their own, for each kind of choice
 _MOST_SHARING = 24  # nests that share the dimension `lanes`
@@ -60,7 +61,9 @@ class _Nest:
 
     @property
     def lanes(self) -> list[int]:
-        return [count for count in _LANES if count <= _trips(self.loops[self.last])]
+        loop = self.loops[self.last]
+        most = min(_trips(loop), _MOST_SHIFTING if loop.lower.terms else _LANES[-1])
+        return [count for count in _LANES if count <= most]
 
     def widened(self, factor: object) -> WrittenStep:
         step = "unroll_and_jam" if self.inner_reduction else "unroll"

@@ -8,6 +8,7 @@ from hlsfuse.errors import InputError
 from hlsfuse.workflows.exploration.expressions import Values, expression
 from hlsfuse.workflows.exploration.sweep import CYCLES, FIGURES, Sweep
 from hlsfuse.workflows.reporting.comparison import Row
+from hlsfuse.workflows.reporting.figures import is_prepared
 
 Score = tuple[float, ...]
 
@@ -23,6 +24,8 @@ def score(row: Row, objectives: Sequence[str]) -> Score | None:
 
 def exclusion(row: Row, sweep: Sweep) -> str | None:
     """Why a row that has not failed cannot be on a front."""
+    if is_prepared(row):
+        return "not run yet"
     if row.timing_met is False:
         return "misses the clock"
     if row.fits is False:

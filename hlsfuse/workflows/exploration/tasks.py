@@ -63,9 +63,12 @@ def shares(items: Sequence[Item], slots: int) -> list[list[Item]]:
 
 
 def _weight(item: Item) -> int:
+    return _LEAST if _is_searched(item) else 1 + bool(item.section)
+
+
+def _is_searched(item: Item) -> bool:
     variant = (item.keys or {}).get("variant")
-    is_searched = isinstance(variant, dict) and variant.get("optimize") not in (False, *NOTHING)
-    return _LEAST if is_searched else 1 + bool(item.section)
+    return isinstance(variant, dict) and variant.get("optimize") not in (False, *NOTHING)
 
 
 def do_task(store: Store, file: Path) -> None:
@@ -123,6 +126,8 @@ class _Worker:
             )
             self._next("")
         else:
+            if design and _is_searched(item):  # or its folder on the front would take a second search
+                self._build(item.model_copy(update={"section": "points"}), lambda: design)
             self._next(DONE)
 
     def give_up(self, number: int) -> None:

@@ -17,6 +17,7 @@ HEADINGS = {
     "local_bits": "local bits",
     "offchip_bytes": "DDR bytes",
 }
+PREPARED = "it is prepared, and not run"  # starts a warning
 _COUNTED = {
     "local_bits": "the local arrays of the proved design, as hlsfuse counts them",
     "offchip_bytes": "counted from the design, by UG1399's burst rules",
@@ -90,6 +91,11 @@ def is_on_front(row: Row) -> bool:
     return bool(row.pareto) and not row.same_as
 
 
+def is_prepared(row: Row) -> bool:
+    """Its project is written, and waits for the tool's reports."""
+    return row.status == "ok" and any(warning.startswith(PREPARED) for warning in row.warnings)
+
+
 def exclusion(row: Row) -> str | None:
     """Why a design that has figures cannot be chosen."""
     misses = {"misses the clock": row.timing_met is False, "does not fit": row.fits is False}
@@ -125,7 +131,7 @@ def estimates(comparison: Comparison) -> list[tuple[Row, dict[str, float]]]:
     estimated = {row.variant: row for row in comparison.rows if row.flow == "estimate"}
     pairs = []
     for row in comparison.rows:
-        if row.status == "ok" and row.flow != "estimate":
+        if row.status == "ok" and row.flow != "estimate" and not is_prepared(row):
             twin = estimated.get(row.variant)
             found = {key: value for key in HEADINGS if twin and (value := figure(twin, key)) is not None}
             if figures := found | (row.estimate or {}):

@@ -68,7 +68,8 @@ def _choices(comparison: Comparison) -> list[Choice]:
             # A failed run may not know its tool's version.
             alike = (label for label, rows in fronts.items() if rows[0].flow == row.flow)
             fronts.setdefault(row.front or next(alike, figures.front_label(row)), []).append(row)
-    return [_choice(comparison, label, rows) for label, rows in fronts.items()]
+    measured = {label: rows for label, rows in fronts.items() if not all(map(figures.is_prepared, rows))}
+    return [_choice(comparison, label, rows) for label, rows in (measured or fronts).items()]
 
 
 def _choice(comparison: Comparison, label: str, rows: Sequence[Row]) -> Choice:

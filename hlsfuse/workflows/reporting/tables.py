@@ -113,6 +113,8 @@ def _sweep_tables(comparison: Comparison) -> Iterator[Table]:
     objectives = figures.objectives(comparison)
     counts = [["front", "designs", "on the front", "excluded"]]
     for label, rows in figures.fronts(comparison.rows).items():
+        if all(map(figures.is_prepared, rows)):
+            continue
         yield _front_table(f"{comparison.name}: {label}", rows, objectives)
         found = (
             len(rows),
@@ -127,12 +129,20 @@ def _sweep_tables(comparison: Comparison) -> Iterator[Table]:
         *_causes("illegal", [row for row in failed if row.illegal]),
         *_causes("failed", [row for row in failed if not row.illegal]),
         "compare.html and compare.csv have every point.",
+        *_projects([row for row in comparison.rows if figures.is_prepared(row)]),
     ]
     yield Table(f"{comparison.name}: the sweep", counts, notes)
 
 
+def _projects(prepared: Sequence[Row]) -> Iterator[str]:
+    for row in prepared[:_MOST_POINTS]:
+        yield from (f"{row.variant} for {row.flow}: {warning}" for warning in row.warnings)
+    if len(prepared) > _MOST_POINTS:
+        yield f"{len(prepared) - _MOST_POINTS:,} more are prepared, each in its point's folder."
+
+
 def _front_table(title: str, rows: Sequence[Row], objectives: Sequence[str]) -> Table:
-    """The written variants, then the points of the front from one end to the other."""
+    """The written variants, the points of the front from one end to the other, and other confirmed ones."""
     front = sorted(
         (row for row in rows if figures.is_on_front(row) and row.point is not None),
         key=lambda row: [figures.figure(row, key) or 0 for key in objectives],
@@ -140,6 +150,8 @@ def _front_table(title: str, rows: Sequence[Row], objectives: Sequence[str]) -> 
     count = min(len(front), _MOST_POINTS)
     shown = [row for row in rows if row.point is None]
     shown += [front[n * (len(front) - 1) // max(count - 1, 1)] for n in range(count)]
+    lost = [row for row in rows if row.estimate and row.point is not None and not figures.is_on_front(row)]
+    shown += lost[:_MOST_POINTS]
     keys = _keys(shown, dict.fromkeys(("latency_ns", *_COLUMNS, *objectives)))
     points = [figures.point_text(row) for row in shown]
     has_column = 0 < max(map(len, points), default=0) <= _WIDEST_POINT
@@ -156,7 +168,9 @@ def _front_table(title: str, rows: Sequence[Row], objectives: Sequence[str]) -> 
     if not any(row.pareto for row in rows):
         reasons = list(dict.fromkeys(filter(None, map(figures.exclusion, rows))))
         notes.append("No design is on this front" + (f": {figures.some(reasons)}." if reasons else "."))
-    faults = [note for row in shown if row.point is None for note in _faults(row)]
+    faults = [
+        note for row in shown if row.point is None and not figures.is_prepared(row) for note in _faults(row)
+    ]
     return Table(title, cells, [*notes, *_sources(shown, keys), *faults], names=2 + has_column)
 
 

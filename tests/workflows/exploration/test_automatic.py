@@ -67,6 +67,14 @@ def test_a_reduction_outside_the_last_loop_gets_lanes(derived):
     assert four < one / 2
 
 
+def test_a_loop_whose_start_moves_gets_few_lanes(derived):
+    sweep, _ = derived(
+        PRODUCT.replace("int j = 0; j < 16; j++) c[i][j] +=", "int j = i; j < 16; j++) c[i][j] +=")
+    )
+    lanes = {dimension.name: dimension.listed[-1] for dimension in sweep.space.dimensions}
+    assert (lanes["lanes_c_3"], lanes["lanes"]) == (4, 16)
+
+
 def test_every_place_of_a_stage_is_legal_with_every_order_and_lanes(derived):
     sweep, base = derived(SUMS)
     points = [values for values in map(sweep.space.values, grid(sweep.space)) if values["fuse"] == "none"]

@@ -152,6 +152,19 @@ def test_a_derived_space_has_a_faster_design_than_fusion_alone_and_its_points_ca
         )
 
 
+def test_the_optimiser_runs_once_for_a_point_and_only_the_front_keeps_folders(monkeypatch):
+    def design(recipe, kernel=None, real=Recipe.design):
+        with Path("searches").open("a") as searches:  # a point has a process of its own
+            searches.write("s" * bool(recipe.optimize))
+        return real(recipe, kernel)
+
+    monkeypatch.setattr(Recipe, "design", design)
+    rows = points(sweep(HEAD + "flow: estimate\nexplore: {optimize: true, space: {clock_ns: [9, 90]}}"))
+    assert Path("searches").read_text() == "ss"
+    kept = [row["variant"] for row in rows if row["pareto"]]
+    assert [folder.name for folder in Path("results/k").glob("point-*")] == kept == [rows[0]["variant"]]
+
+
 def test_a_header_that_only_one_late_value_brings_in_is_watched():
     Path("k.c").write_text('#if N == 11\n#include "odd.h"\n#endif\n' + C_KERNEL)
     keys = set()
