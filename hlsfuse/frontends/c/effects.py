@@ -11,6 +11,12 @@ def may_change(expression: Node) -> bool:
     return any(_is_assignment(node) or _may_change_in_call(node, set()) for node in expression.walk())
 
 
+def prints(expression: Node) -> bool:
+    return any(
+        node.kind == "CALL_EXPR" and node.target and is_output(node.target) for node in expression.walk()
+    )
+
+
 def is_output(callee: Node) -> bool:
     parent = callee.cursor.semantic_parent
     is_stream = parent is not None and parent.spelling == "__output"

@@ -57,12 +57,15 @@ def call(lowering: Lowering, node: Node) -> Value:
 
 def _assume(lowering: Lowering, node: Node) -> None:
     """An `assert` on the sizes bounds them, as it does in Vitis. Any other is left out."""
-    test, condition = node.arguments[0], None
-    if may_change(test):
-        raise node.error("`assert` is left out, but what it tests may change something", "move that out")
-    if not any(isinstance(inner.type, Stream) for inner in test.walk()):
-        with lowering.builder.aside():
+    test, condition, transfers = node.arguments[0], None, len(lowering.transfers)
+    if any(isinstance(inner.type, Stream) for inner in test.walk()):
+        changes = may_change(test)
+    else:
+        with lowering.builder.aside() as trial:
             condition = as_condition(lowering.truth(test))
+        changes = lowering.builder.has_effects(trial) or len(lowering.transfers) > transfers
+    if changes and may_change(test):
+        raise node.error("`assert` is left out, but what it tests may change something", "move that out")
     is_certain = not lowering.builder.data_depth
     if not (condition and is_certain and lowering.builder.raiser.secure(condition)):
         lowering.note(node, "assert", "it is no condition on sizes alone, so it is left out")

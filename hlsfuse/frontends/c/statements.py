@@ -5,6 +5,7 @@ from functools import partial, reduce
 
 from hlsfuse.frontends.c import pragmas, regions
 from hlsfuse.frontends.c.declarations import declare
+from hlsfuse.frontends.c.effects import prints
 from hlsfuse.frontends.c.expressions import scalar_type
 from hlsfuse.frontends.c.loops import Repetition, count_to, repeat
 from hlsfuse.frontends.c.lowering import NO, YES, Lowering, Rule, Scope
@@ -33,7 +34,22 @@ def sequence(lowering: Lowering, statements: Sequence[Node]) -> None:
         if statement.kind == "IF_STMT" and _jumps(_arms(statement)[2]) and statements[place + 1 :]:
             _if(lowering, statement, statements[place + 1 :])
             return
-        lowering.lower(statement)
+        _discarded(lowering, statement)
+
+
+def _discarded(lowering: Lowering, node: Node) -> None:
+    """Printing is left out and has no value, which `verbose && printf(...);` does not need."""
+    builder, bare = lowering.builder, node.bare
+    symbol = bare.operator if bare.kind == "BINARY_OPERATOR" else None
+    if not (symbol in ("&&", "||") or bare.kind == "CONDITIONAL_OPERATOR") or not prints(bare):
+        lowering.lower(node)
+        return
+    test = lowering.truth(bare.children[0])
+    arms = [partial(_discarded, lowering, arm.bare) for arm in bare.children[1:]]
+    if symbol:
+        builder.fork(test if symbol == "&&" else builder.apply("not", test), arms[0])
+    else:
+        builder.fork(test, arms[0], arms[1])
 
 
 def _block(lowering: Lowering, node: Node) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from hlsfuse.errors import Position
 from hlsfuse.frontends.builder import Builder, Values
 from hlsfuse.frontends.c.raising import ScopedRaiser, is_affine
-from hlsfuse.frontends.draft import Block, Branch, Nested, walk
+from hlsfuse.frontends.draft import Block, Branch, Nested, walk, written_by
 from hlsfuse.frontends.raising import as_condition
 from hlsfuse.frontends.views import index
 from hlsfuse.ir.affine import Condition
@@ -157,6 +157,11 @@ class VariableBuilder(Builder):
         trial.known, trial.assumed = self.known, self.raiser.assumed[len(assumed) :]
         trial.written = {v: None for v in trial.written if self._ages.get(v.buffer, 0) <= age}
         self._trial, self.known, self.raiser.assumed = outer, before, assumed
+
+    def has_effects(self, trial: Trial) -> bool:
+        """Whether it may write anything but variables of its own."""
+        stored = (key for node in walk(trial.block) for key in written_by(node))
+        return bool(trial.written) or any(key not in self._temporaries for key in stored)
 
     def adopt(self, trial: Trial) -> None:
         self._trial.read |= trial.read

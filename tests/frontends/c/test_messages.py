@@ -50,6 +50,13 @@ C = [
     ),
     ("#include <string.h>\nvoid f(int a[2], char b[8]) { memcpy(a, b, 6); }", 2, "part of an", "shifts"),
     ("#include <assert.h>\nvoid f(int a[4]) { assert(a[0]++); }", 2, "may change", "move that out"),
+    (
+        "#include <assert.h>\nint up(int *p) { return ++*p; }\n"
+        "void f(int *a) { int k = 1; assert(up(&k)); *a = k; }",
+        3,
+        "may change",
+        "move that out",
+    ),
     ('#include <stdio.h>\nvoid f(int a[4]) { a[0] = puts("x"); }', 2, "no value", "do not use"),
     ("void f(int a[4]) {\n*(int *)((void *)a + 4) = 1; }", 2, "void *", "cast it"),
     ('\nvoid f(int a[4]) { int s[] = L"ab"; a[0] = s[0]; }', 2, "wide characters", "list"),

@@ -6,7 +6,7 @@ import pytest
 
 from tests.frontends.c.host import Host, check
 
-C_HEADERS = "stdint.h stdbool.h stdlib.h string.h math.h limits.h float.h sys/types.h assert.h"
+C_HEADERS = "stdint.h stdbool.h stdlib.h string.h math.h limits.h float.h sys/types.h assert.h stdio.h"
 CPP_HEADERS = f"{C_HEADERS} algorithm limits type_traits cmath"
 NUMBERS = ", ".join(f"{n * 37 % 251 - 125}" for n in range(70))
 FRACTIONS = ", ".join(f"{(n * 37 % 251 - 125) / 7:.9}{'f' * (n % 2)}" for n in range(70))
@@ -135,6 +135,11 @@ C = {
 }
 
 CPP = {
+    "asserts and prints that change nothing": """struct Row { int n; int size() { return n; } };
+        static int limit = 4; static bool fits(int *p, int i) { int k = i; k++; return p && k <= limit; }
+        void f(int a[4], int o[4]) { Row row{4}; for (int i = 0; i < 4; i++) { o[i] = 0;
+            assert(i < row.size() && fits(a, i));
+            a[i] & 1 && printf(""); a[i]++ & 2 || printf(""); a[i] & 4 ? printf("") : o[i]++; } }""",
     "templates and constexpr": """constexpr int bits(int n) { return n < 2 ? 0 : 1 + bits(n / 2); }
         template <int N> struct Size { static constexpr int twice = 2 * N; enum { half = N / 2 }; };
         template <class T, int N> T total(const T (&a)[N], T start = 1) {
