@@ -9,7 +9,7 @@ from math import prod
 from hlsfuse.fusion.costs import Model
 from hlsfuse.fusion.windows import MOST_REGISTERS
 from hlsfuse.hardware.memories import PORTS, is_stream
-from hlsfuse.ir.affine import Affine
+from hlsfuse.ir.affine import Affine, Division
 from hlsfuse.ir.intervals import constant_trips
 from hlsfuse.ir.program import Access, Banking, Buffer, Program, Role
 from hlsfuse.ir.steps import Decision
@@ -27,7 +27,7 @@ _Element = tuple[Affine, ...]
 
 def bank_arrays(program: Program, model: Model, decisions: list[Decision], weigh: bool = True) -> Program:
     """Without `weigh`, as for the many trials of a search, banks are taken to pay wherever speed counts."""
-    crowded = _crowded(program)
+    crowded = _crowded(program, _own_arrays(program, model))
     # All the banks that help, and only those that need no multiplexer.
     plans = (
         tuple(made for buffer, elements in crowded if (made := _banked(buffer, elements, in_turn)) != buffer)
@@ -104,15 +104,30 @@ def _with_buffers(program: Program, buffers: tuple[Buffer, ...]) -> Program:
     return replace(program, buffers=tuple((program.buffer | {b.name: b for b in buffers}).values()))
 
 
-def _crowded(program: Program) -> list[tuple[Buffer, set[_Element]]]:
-    """Each array that is one memory, with the elements of the pipeline that accesses the most at once."""
-    free = {
+def crowded_inputs(program: Program, model: Model) -> list[str]:
+    """The read-only arguments of which one iteration of a pipeline reads more than two elements."""
+    spared = {access.buffer for access in stores(program.body)} | model.unbufferable(program)
+    inputs = {
+        port.name
+        for port in program.ports
+        if port.shape and port.banks == 1 and not (port.is_stream or port.name in spared)
+    }
+    return [port.name for port, _ in _crowded(program, inputs)]
+
+
+def _own_arrays(program: Program, model: Model) -> set[str]:
+    """Also those that are ports only of an excerpt, and those that shrinking gave a bank for each row."""
+    ports = {port.name for port in model.kernel.ports}
+    return {
         buffer.name
         for buffer in program.buffers
-        if buffer.shape
-        and buffer.banks == 1
-        and not (buffer.role.is_port or buffer.storage or is_stream(buffer))
+        if len(buffer.partitioned) < len(buffer.shape) and (buffer.banks == 1 or buffer.source)
+        if not (buffer.name in ports or buffer.banked or buffer.storage or is_stream(buffer))
     }
+
+
+def _crowded(program: Program, free: set[str]) -> list[tuple[Buffer, set[_Element]]]:
+    """Those of the arrays that two ports don't serve, with the elements of the pipeline that needs most."""
     at_once: defaultdict[tuple[str, int], set[_Element]] = defaultdict(set)
     addressed: set[str] = set()
     for access, around in accesses_in_loops(default_directives(program)) if free else ():
@@ -142,20 +157,31 @@ def _in_lanes(access: Access, around: Loops) -> set[_Element]:
 def _banked(buffer: Buffer, elements: set[_Element], in_turn: bool) -> Buffer:
     """With the fewest banks that serve the elements at once, or as near to that as the limits allow."""
     columns = [{element[d] for element in elements} for d in range(len(buffer.shape))]
-    varied = [
-        d for d, column in enumerate(columns) if len(column) > 1 and len({i.terms for i in column}) == 1
-    ]
+    forms = [len({index.terms for index in column}) for column in columns]
+    circular = (
+        d for d, count in enumerate(forms) if in_turn and 1 < count <= buffer.shape[d] <= _LONGEST_CYCLE
+    )
+    apart = sorted({*buffer.partitioned, *(d for d in circular if all(map(_wraps, columns[d])))})
+    varied = [d for d, column in enumerate(columns) if len(column) > 1 and forms[d] == 1 and d not in apart]
     fixed = [d for d in varied if not next(iter(columns[d])).terms and 2 * len(columns[d]) > buffer.shape[d]]
     factors: dict[int, int] = {}
+    room = MOST_BANKS_UNASKED // prod(buffer.shape[d] for d in apart)
 
     def crowding(factors: dict[int, int]) -> int:
-        banks = Counter(tuple(each[d].constant % n for d, n in factors.items()) for each in elements)
+        banks = Counter(
+            (*(each[d] for d in apart), *(each[d].constant % n for d, n in factors.items()))
+            for each in elements
+        )
         return max(PORTS, *banks.values())
 
     for d in fixed + [d for d in varied if in_turn and d not in fixed]:
         sizes = [buffer.shape[d]] if d in fixed else range(2, min(_LONGEST_CYCLE, buffer.shape[d]) + 1)
-        wider = (factors | {d: n} for n in sizes if n * prod(factors.values()) <= MOST_BANKS_UNASKED)
+        wider = (factors | {d: n} for n in sizes if n * prod(factors.values()) <= room)
         factors = min((factors, *wider), key=crowding)
-    whole = tuple(sorted(d for d, n in factors.items() if n == buffer.shape[d]))
+    whole = tuple(sorted({*apart, *(d for d, n in factors.items() if n == buffer.shape[d])}))
     cyclic = tuple(Banking(d, "cyclic", n) for d, n in sorted(factors.items()) if d not in whole)
-    return replace(buffer, partitioned=whole, banked=cyclic) if factors else buffer
+    return replace(buffer, partitioned=whole, banked=cyclic)
+
+
+def _wraps(index: Affine) -> bool:
+    return any(isinstance(atom, Division) and atom.kind == "mod" for atom, _ in index.terms)

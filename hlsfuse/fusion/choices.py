@@ -4,17 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from hlsfuse.errors import HlsfuseError
+from hlsfuse.fusion.banking import crowded_inputs
 from hlsfuse.fusion.borders import gather_borders
 from hlsfuse.fusion.costs import Model
 from hlsfuse.fusion.distribution import distribute
 from hlsfuse.fusion.finishing import finish
 from hlsfuse.fusion.fuser import fuse_all
-from hlsfuse.fusion.keeping import is_scheduled
+from hlsfuse.fusion.keeping import has_steps, is_scheduled
 from hlsfuse.fusion.planes import split_planes
 from hlsfuse.fusion.profitability import fuse_profitably
 from hlsfuse.fusion.recomputation import inline
 from hlsfuse.fusion.short_loops import unroll_short_loops
-from hlsfuse.fusion.tables import copy_settings
+from hlsfuse.fusion.tables import copy_inputs, copy_settings
 from hlsfuse.fusion.timeline import Band
 from hlsfuse.fusion.trimming import trim
 from hlsfuse.ir.affine import Affine, Division
@@ -93,7 +94,7 @@ def fuse_best(program: Program, unfused: Program, model: Model, decisions: list[
     )
     if (body := guard_clipped_taps(program.body)) != program.body:
         program = replace(program, body=body)
-    best = _by_whole_pixels(search, program)
+    best = _with_inputs_on_chip(search, _by_whole_pixels(search, program))
     declined = []
     for stage in _passing_stages(best):
         if inlined := _inlined(model.kernel, best.start, stage):
@@ -138,6 +139,20 @@ def _by_whole_pixels(search: _Search, program: Program) -> _Outcome:
             break
         best = search.better(search.best(start, *notes), best)
     return best
+
+
+def _with_inputs_on_chip(search: _Search, best: _Outcome) -> _Outcome:
+    """An argument can't be banked, as a layer's weights must be, but a copy of it can."""
+    program = best.start
+    names = [name for name in crowded_inputs(best.finished, search.model) if analyse(program).is_exact(name)]
+    if not names or has_steps(program) or sum(1 for _ in nests(program.body)) > MOST_TRIALS:
+        return best
+    trial = search.outcome(copy_inputs(program, names), best.notes, best.raster)
+    change, figures = search.model.contrast(*(search.model.cost(each.finished) for each in (best, trial)))
+    pays = search.better(best, trial) is trial
+    note = Decision("copy", tuple(names), pays, f"with local copies, which can have banks, {change}", figures)
+    chosen = trial if pays else best
+    return replace(chosen, notes=[note, *chosen.notes], decisions=[note, *chosen.decisions])
 
 
 def _with_way_out(decision: Decision, inlinable: set[str]) -> Decision:
@@ -205,6 +220,8 @@ def _inlined(kernel: Program, program: Program, stage: str) -> Program | None:
         return None
     if any(program.buffer[read.buffer].is_stream for site in sites for read in site.reads):
         return None  # a stream gives each element once
+    if not any(site.statement.origin for site in sites):
+        return None  # a copy was made for a reason
     try:
         inlined = trim(inline(program, sites), [])
         prove(kernel, inlined)

@@ -5,7 +5,8 @@ The nest gets a copy of the array, which storage then turns into line buffers li
 
 from dataclasses import replace
 
-from hlsfuse.fusion.costs import Model, excerpt, private_to
+from hlsfuse.fusion.banking import bank_arrays
+from hlsfuse.fusion.costs import Cost, Model, excerpt, private_to
 from hlsfuse.fusion.fuser import fuse_all
 from hlsfuse.fusion.perfecting import perfect_nests
 from hlsfuse.fusion.relayout import local_buffers, pointed_at, redirect
@@ -45,7 +46,7 @@ def _reuse(program: Program, model: Model, decisions: list[Decision], spared: se
                 names.append(buffer.name)
         if not names:
             continue
-        before, after = (model.cost(perfect_nests(shrink_arrays(p, []), model, [])) for p in (alone, cached))
+        before, after = (_finished_cost(each, model) for each in (alone, cached))
         pays = model.rank(after) < model.rank(before) or any(alone.buffer[name].is_stream for name in names)
         change, figures = model.contrast(before, after)
         reason = f"with a sliding window in {nest.label}, so that no element is read twice, {change}"
@@ -54,6 +55,11 @@ def _reuse(program: Program, model: Model, decisions: list[Decision], spared: se
             (fused,) = cached.body
             program = _with_statement(program, position, fused, cached)
     return program
+
+
+def _finished_cost(alone: Program, model: Model) -> Cost:
+    banked = bank_arrays(shrink_arrays(alone, []), model, [], weigh=False)
+    return model.cost(perfect_nests(banked, model, []))
 
 
 def _with_statement(program: Program, position: int, statement: Statement, source: Program) -> Program:

@@ -12,7 +12,7 @@ from hlsfuse.ir.instances import Touch
 from hlsfuse.ir.program import Access, Assign, Buffer, Program, Role
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import fresh_name
-from hlsfuse.schedule.copying import counters_for, element, over_all
+from hlsfuse.schedule.copying import box_copying, counters_for, element, over_all
 from hlsfuse.schedule.directives import default_directives
 from hlsfuse.schedule.nests import claim_name, taken_names
 from hlsfuse.schedule.stages import name_stages
@@ -49,6 +49,18 @@ def copy_settings(program: Program, model: Model, decisions: list[Decision]) -> 
                 program = _with_copies(flow, port, [flow.readers[port.name]], tuple(range(len(port.shape))))
                 reason = "each iteration reads the same elements, so a copy in registers serves them"
                 decisions.append(Decision("table", (port.name,), True, reason))
+    return program
+
+
+def copy_inputs(program: Program, names: list[str]) -> Program:
+    """A stage at the start copies what is read of each. The largest is last, so that it is fused first."""
+    for name in sorted(names, key=lambda name: -program.buffer[name].size):
+        flow, port = analyse(program), program.buffer[name]
+        copy = port.derived(fresh_name(f"{name}_copy", taken_names(program)), port.shape)
+        reads = flow.readers[name]
+        reading = redirect(flow, pointed_at(copy.name, reads), [copy])
+        copying = box_copying(flow, [read for read in reads if read.elements], copy)
+        program = name_stages(replace(reading, body=(copying, *reading.body)))
     return program
 
 

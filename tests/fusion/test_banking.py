@@ -2,10 +2,13 @@ from dataclasses import replace
 
 from hlsfuse.compiler import compile_kernel
 from hlsfuse.frontends import read_kernel
+from hlsfuse.fusion.banking import bank_arrays
+from hlsfuse.fusion.costs import Model
 from hlsfuse.hardware.parts import Target
 from hlsfuse.hardware.predict import predict
 from hlsfuse.ir.dataflow import analyse
 from hlsfuse.ir.program import Interface
+from hlsfuse.schedule.directives import default_directives
 from tests.notation import design, kernel, reason
 from tests.random_kernels import gives_the_kernels_values
 
@@ -81,3 +84,35 @@ def test_coefficients_behind_axi_lite_are_read_once_and_not_in_each_iteration():
     assert gives_the_kernels_values(made.kernel, made.program)
     (read,) = analyse(made.program).readers["m"]
     assert read.elements.inverse().is_function() and made.program.buffer["m_copy"].banks == 3
+
+
+def test_weights_that_are_an_argument_get_a_copy_with_banks():
+    made = design(
+        """
+        w, a, out = ports([5, 4], [20], [20, 5]); s, = local([])
+        for x in range(20):
+            for f in range(5):
+                s = 0
+                for k in range(4): s = s + w[f, k]
+                out[x, f] = s * a[x]""",
+        "auto",
+    )
+    assert slowest_interval(made) == 1
+    assert "local copies" in reason(made, "copy", True)
+    assert all(port.banks == 1 for port in made.program.ports)
+
+
+def test_circular_rows_get_a_bank_each_and_banks_along_them():
+    rows = kernel("""
+        a, out = ports([8, 9], [8, 6]); t, s = local([3, 9], [])
+        for y in range(8):
+            for x in range(9): t[y % 3, x] = a[y, x]
+            if y >= 2:
+                for x in range(6):
+                    s = 0
+                    for i in range(3):
+                        for j in range(3): s = s + t[(y + i) % 3, x + j]
+                    out[y, x] = s""").program
+    banked = bank_arrays(rows, Model(rows, Target(), "latency"), [])
+    assert banked.buffer["t"].banks == 6
+    assert [loop.ii for loop in predict(default_directives(banked), Target()).loops if loop.ii] == [1, 1]
