@@ -137,6 +137,9 @@ class Store:
     def study(self, name: str) -> Path:
         return self.root / "studies" / name
 
+    def spaces(self, name: str) -> Path:
+        return self.study(name) / "spaces"
+
     def turns(self, name: str) -> Path:
         """It has a folder for the key of the last sweep that was started."""
         return self.study(name) / "turns"

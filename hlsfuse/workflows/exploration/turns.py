@@ -15,7 +15,7 @@ from hlsfuse.workflows.designs import empty_folder
 from hlsfuse.workflows.exploration.course import Course, with_space
 from hlsfuse.workflows.exploration.ledger import Ledger, SweepRequest
 from hlsfuse.workflows.exploration.space import POINT_NAME
-from hlsfuse.workflows.exploration.state import Tally, Turn, present_state
+from hlsfuse.workflows.exploration.state import Tally, Turn, last_turn, present_state
 from hlsfuse.workflows.exploration.tasks import Task, shares
 from hlsfuse.workflows.files import digest, require_unchanged
 from hlsfuse.workflows.reporting.comparison import Row
@@ -31,6 +31,7 @@ def take_turn(store: Store, name: str, request_file: Path, number: int, slots: i
     file = store.turn(name, key := request.key, number)
     if not (last := load(Turn, store.turn(name, key, number - 1)) if number else None):
         for older in set(store.turns(name).glob("*")) - {file.parent}:
+            _keep_derived_space(store, name, older.name, request)
             shutil.rmtree(older)
         request.journal(store, name).keep_recent(_JOURNALS)
     ledger = Ledger(store, name, request, last.sweep if last else with_space(request))
@@ -76,6 +77,13 @@ def take_turn(store: Store, name: str, request_file: Path, number: int, slots: i
         state=present_state(store, name, request, needs.runs, files) if is_over else None,
     )
     save(turn, file, indent=None)
+
+
+def _keep_derived_space(store: Store, name: str, key: str, request: SweepRequest) -> None:
+    """Another release, kernel or constraint may derive another, and its points must keep their names."""
+    if not request.sweep.space and (turn := last_turn(store, name, key)):
+        space = turn.sweep.model_dump(mode="json", include={"space", "template", "optimised"})
+        save(turn, store.spaces(name) / f"{digest(space)}.json", indent=None)
 
 
 def _conclude(course: Course, written: Sequence[Row]) -> Tally | None:

@@ -152,6 +152,15 @@ def test_a_derived_space_has_a_faster_design_than_fusion_alone_and_its_points_ca
         )
 
 
+def test_a_point_keeps_its_name_when_another_space_is_derived():
+    config = HEAD + "flow: estimate\nexplore: {space: auto, points: 1, constraints: {lut: {max: 900}}}"
+    [first] = points(sweep(config))
+    before = code("k.yaml", first["variant"])
+    [second] = points(sweep(config.replace("900", "800")))
+    assert first["variant"] != second["variant"]
+    assert code("k.yaml", first["variant"]) == before
+
+
 def test_the_optimiser_runs_once_for_a_point_and_only_the_front_keeps_folders(monkeypatch):
     def design(recipe, kernel=None, real=Recipe.design):
         with Path("searches").open("a") as searches:  # a point has a process of its own
