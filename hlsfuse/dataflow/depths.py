@@ -32,7 +32,7 @@ def size_channels(program: Program, target: Target, decisions: list[Decision]) -
         prove_channels(sized, lags)
     except Refusal as error:  # of isl or of the scheduler
         notes = []
-        whole = {b.name: capacity(b) for b in program.buffers if b.channel and b.channel.kind == "fifo"}
+        whole = {b.name: capacity(b) for b in program.buffers if b.is_fifo}
         sized = _deepened(program, whole, f"which is all of them, as {error.cause}", notes)
         prove_channels(sized)
     decisions += notes

@@ -40,9 +40,7 @@ def keep_tasks(program: Program, decisions: list[Decision]) -> Program:
     names = tuple(region.name for region in regions if region.kind == "task")
     try:
         tidy = _tidied(program)
-        separated = separate_reads(
-            tidy, {b.name for b in tidy.buffers if b.channel and b.channel.kind == "fifo"}
-        )
+        separated = separate_reads(tidy, {b.name for b in tidy.buffers if b.is_fifo})
         fault = channel_fault(default_directives(separated))
     except TooHard as error:
         fault = error.cause, program.position

@@ -111,7 +111,7 @@ class Bank:
 
 def is_stream(buffer: Buffer) -> bool:
     """Whether it has an order in place of addresses: a streamed port, or a FIFO between tasks."""
-    return buffer.is_stream or (buffer.channel is not None and buffer.channel.kind == "fifo")
+    return buffer.is_stream or buffer.is_fifo
 
 
 def port_count(buffer: Buffer) -> int:

@@ -108,7 +108,7 @@ class TimedGraph:
                 )
                 step = ii if has_slot else 1
                 by = self._room(moved, start, ii, depth, spread) // step * step
-                if by and not self._pays(moved, start):
+                if by and not self._pays(moved):
                     by = 0
                 while not self._shift(moved, by, start, deadline):
                     by -= step
@@ -127,7 +127,7 @@ class TimedGraph:
             room.append(0 if isinstance(node, Induction) else depth - 1 - ready)
         return max(min(room), 0)
 
-    def _pays(self, moved: list[Node], start: dict[Node, int]) -> bool:
+    def _pays(self, moved: list[Node]) -> bool:
         inside = set(moved)
         results = sum(node.type.width for node in moved if not inside.issuperset(self.users[node]))
         # Addresses come from the counters, whose delay lines everything shares.

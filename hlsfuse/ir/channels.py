@@ -128,7 +128,7 @@ def _channel_faults(buffer: Buffer, users: list[Task]) -> Iterator[Fault]:
         )
     if late := reader.flow.writers[name]:
         yield f"{reader.name} writes {name}, which comes to it from {writer.name}", late[0].position
-    if buffer.channel.kind == "fifo" and (own := writer.flow.readers[name]):
+    if buffer.is_fifo and (own := writer.flow.readers[name]):
         yield f"{writer.name} reads the FIFO {name}, which it writes", own[0].position
     if not writer.flow.writers[name]:
         yield f"no task writes the channel {name}", buffer.position

@@ -47,8 +47,8 @@ def lower_fixed(program: Program) -> Program:
 
 def on_bits(op: Op, position: Position) -> Expr:
     """One operation, done by integer ones between casts of its operands' and its result's bits."""
-    raws = [_recast(operand, _raw(operand.type)) for operand in op.operands]
-    return _recast(_Operations(lambda value: value, position).lowered(op, raws), op.type)
+    raws = [recast(operand, _raw(operand.type)) for operand in op.operands]
+    return recast(_Operations(lambda value: value, position).lowered(op, raws), op.type)
 
 
 class _Lowering:
@@ -121,7 +121,7 @@ class _Operations:
         if not isinstance(a, FixedType) and not isinstance(op.type, FixedType):
             return replace(op, operands=tuple(raws))
         if op.name == "bitcast":
-            return _recast(raws[0], result)
+            return recast(raws[0], result)
         if op.name == "convert":
             return self._converted(raws[0], a, op.type)
         if op.name in SHIFTS:
@@ -186,7 +186,7 @@ class _Operations:
 
     def _from_float(self, value: Expr, source: FloatType, target: FixedType) -> tuple[Expr, FixedType]:
         """A value that rounds and overflows alike: the bits beyond either end are gathered into one each."""
-        bits = self._hold(_recast(value, IntType(source.width, signed=False)))
+        bits = self._hold(recast(value, IntType(source.width, signed=False)))
         digits, kept, special = source.fraction + 1, target.width + 2, (1 << source.exponent) - 1
         field = self._hold(_to(_op("and", _scaled(bits, -source.fraction), special), I32))
         wide = _room(digits + kept + 1)
@@ -262,7 +262,7 @@ def _to(value: Expr, type: Type) -> Expr:
     return value if value.type == type else Op("convert", (value,), type)
 
 
-def _recast(value: Expr, type: Type) -> Expr:
+def recast(value: Expr, type: Type) -> Expr:
     return value if value.type == type else Op("bitcast", (value,), type)
 
 

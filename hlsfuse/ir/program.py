@@ -293,6 +293,11 @@ class Buffer:
         return self.interface is not None and self.interface.mode in ("axis", "ap_fifo")
 
     @property
+    def is_fifo(self) -> bool:
+        """Between two tasks."""
+        return self.channel is not None and self.channel.kind == "fifo"
+
+    @property
     def is_off_chip(self) -> bool:
         return self.interface is not None and self.interface.mode == "m_axi"
 
@@ -320,9 +325,7 @@ class Buffer:
     def stored_bits(self) -> int:
         if self.channel is None:
             return self.bits
-        return self.channel.depth * (
-            self.banks * self.type.width if self.channel.kind == "fifo" else self.bits
-        )
+        return self.channel.depth * (self.banks * self.type.width if self.is_fifo else self.bits)
 
 
 Control = Literal["ap_ctrl_hs", "ap_ctrl_chain", "ap_ctrl_none"]  # how calls start and end

@@ -32,7 +32,7 @@ class Link:
 
     @property
     def is_fifo(self) -> bool:
-        return self.buffer.channel is not None and self.buffer.channel.kind == "fifo"
+        return self.buffer.is_fifo
 
     @property
     def may_fill(self) -> bool:

@@ -69,12 +69,8 @@ def _is_copy(statement: Assign | While, flow: Dataflow) -> bool:
     match statement:
         case Assign(Access(name), Access(), guard=None):
             target = flow.program.buffer[name]
-            return not _is_fifo(target) and (target.role.is_port or bool(flow.readers[name]))
+            return not target.is_fifo and (target.role.is_port or bool(flow.readers[name]))
     return False
-
-
-def _is_fifo(buffer: Buffer) -> bool:
-    return buffer.channel is not None and buffer.channel.kind == "fifo"
 
 
 def _join_exclusive(program: Program) -> Program:
@@ -82,7 +78,7 @@ def _join_exclusive(program: Program) -> Program:
 
     A tool that can't tell that their guards exclude each other gives each a cycle of its own.
     """
-    if not (streams := [b.name for b in program.buffers if b.is_stream or _is_fifo(b)]):
+    if not (streams := [b.name for b in program.buffers if b.is_stream or b.is_fifo]):
         return program
     flow, scalars = analyse(program), _Scalars(program)
     values: dict[tuple[Site, Access | None], Access] = {}

@@ -10,7 +10,8 @@ from hlsfuse.backends.cpp.support import Support
 from hlsfuse.backends.cpp.syntax import Code
 from hlsfuse.errors import Refusal
 from hlsfuse.ir.affine import Affine
-from hlsfuse.ir.program import Access, Buffer, Expr, Op, Program
+from hlsfuse.ir.fixed_lowering import recast
+from hlsfuse.ir.program import Access, Buffer, Expr, Program
 from hlsfuse.ir.relations import numbered
 from hlsfuse.ir.tasks import banked_indices
 from hlsfuse.ir.types import IntType, Type
@@ -34,10 +35,6 @@ class StreamPort(Port):
 
 def stream_of(element: str) -> str:
     return f"hls::stream<{element}{' ' * element.endswith('>')}>"
-
-
-def is_fifo(buffer: Buffer) -> bool:
-    return buffer.channel is not None and buffer.channel.kind == "fifo"
 
 
 def with_stream_ports(declared: Signature, dialect: Dialect) -> Signature:
@@ -118,7 +115,7 @@ class Streams:
         bits = IntType(type.width, signed=False)
         text = f"{self._support.spell(bits)}({data}{' & 1' * (type.width == 1)})"
         self._expressions.symbols["#data"] = self._expressions.variable(text, bits)
-        return self._expressions.value(_recast(Access("#data", (), bits), type))
+        return self._expressions.value(recast(Access("#data", (), bits), type))
 
     def packed(self, port: StreamPort, indices: list[Affine], value: Expr) -> str:
         """The beat that carries one element. Its TDATA is padded with zeros."""
@@ -139,7 +136,7 @@ class Streams:
             "}",
         ]
         function = self._support.verbatim(name, "\n".join(lines))
-        data = expressions.stored(_recast(value, bits))
+        data = expressions.stored(recast(value, bits))
         arguments = ", ".join(map(str, (data, *[first] * has_user, last)))
         return f"{function}<{port.carried}, {self._support.spell(bits)} >({arguments})"
 
@@ -153,7 +150,3 @@ class Streams:
 def _affine(access: Access) -> list[Affine]:
     """The proof lets no data steer an access to a stream."""
     return [index for index in access.indices if isinstance(index, Affine)]
-
-
-def _recast(value: Expr, type: Type) -> Expr:
-    return value if value.type == type else Op("bitcast", (value,), type)

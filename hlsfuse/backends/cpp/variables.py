@@ -10,7 +10,7 @@ from hlsfuse.backends.cpp.own_prototype import OwnPort, OwnSignature
 from hlsfuse.backends.cpp.pragmas import Pragmas
 from hlsfuse.backends.cpp.prototype import Port, Signature, extents
 from hlsfuse.backends.cpp.scopes import declarations, is_read_unwritten
-from hlsfuse.backends.cpp.streams import StreamPort, Streams, bank_shape, is_fifo, stream_of
+from hlsfuse.backends.cpp.streams import StreamPort, Streams, bank_shape, stream_of
 from hlsfuse.backends.cpp.support import Support
 from hlsfuse.backends.cpp.syntax import PRIMARY, UNARY
 from hlsfuse.backends.cpp.tables import initialised
@@ -54,7 +54,7 @@ class Variables:
             self._bind_port(port)
         for buffer in inner:
             self._bind(buffer, self.identifiers[buffer.name])
-            if buffer.name in self._channels and is_fifo(buffer):
+            if buffer.name in self._channels and buffer.is_fifo:
                 self.streams.names[buffer.name] = self.identifiers[buffer.name]
                 support.needs_streams = True
             if self._is_outside(buffer):

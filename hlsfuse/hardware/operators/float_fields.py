@@ -22,7 +22,6 @@ class Fields:
     normal: Bits  # the hidden bit
     zero: Bits
     special: Bits  # an infinity or a NaN
-    infinite: Bits
     nan: Bits
 
 
@@ -41,7 +40,6 @@ def unpack(circuit: Circuit, name: str, bits: Bits, type: FloatType) -> Fields:
         normal=normal,
         zero=circuit.let(f"{name}_zero", ~normal & ~has_fraction),
         special=special,
-        infinite=circuit.let(f"{name}_infinite", special & ~has_fraction),
         nan=circuit.let(f"{name}_nan", special & has_fraction),
     )
 
