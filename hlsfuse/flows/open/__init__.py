@@ -1,4 +1,7 @@
-"""The open flow: our own Verilog, simulated with CXXRTL for cycles and synthesised with Yosys for cells."""
+"""The open flow: our own Verilog, simulated with CXXRTL for cycles and synthesised with Yosys for cells.
+
+Imports what `flows` may, and no other flow.
+"""
 
 from hlsfuse.flows.open.flow import prepare, tool_version
 from hlsfuse.flows.open.results import parse

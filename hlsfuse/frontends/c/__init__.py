@@ -3,6 +3,7 @@
 Clang parses and types the source against the stub headers in `include/` (`sources`, `nodes`). The rules
 of `statements`, `expressions` and `calls` then run it abstractly, as calls to the builder (`lowering`).
 Last, `layout` gives the arrays their shapes and `state` finds what outlives a call.
+Imports the shared modules of `hlsfuse.frontends`, `hlsfuse.ir` and `hlsfuse.errors`.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,4 +1,7 @@
-"""`hlsfuse init --from`: a Vitis project's script or config becomes a config of hlsfuse's. Nothing is run."""
+"""`hlsfuse init --from`: a Vitis project's script or config becomes a config of hlsfuse's. Nothing is run.
+
+Imports `frontends`, `hardware.parts`, `flows.staging`, and `recipe` and `starter` of `workflows`.
+"""
 
 import json
 import os
