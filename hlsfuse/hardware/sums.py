@@ -15,8 +15,9 @@ _RECURRENCE = 1 << 20
 def balance_sums(transfers: list[Transfer], values: Values) -> None:
     """Adds the earliest terms first, and last a term that may come from the iteration before."""
     nodes = reachable(list(transfers))
-    if _guard_terms(nodes, values):
-        nodes = reachable(list(transfers))
+    for rewire in (_narrow_sums, _guard_terms):
+        if rewire(nodes, values):
+            nodes = reachable(list(transfers))
     sums = [node for node in nodes if _is_sum(node, values)]
     if len(sums) < 2:
         return
@@ -32,6 +33,22 @@ def balance_sums(transfers: list[Transfer], values: Values) -> None:
             arrival[node] += 1 + _CYCLE * node.operator.latency
             if node not in inner and not inner.isdisjoint(node.operands):
                 _regroup(node, inner, arrival, values)
+
+
+def _narrow_sums(nodes: list[Node], values: Values) -> bool:
+    """A chain of wide sums that are each cut to one type is done in that type. Says if there was any."""
+    cuts = {
+        node: node.operands[0]
+        for node in nodes
+        if isinstance(node, Operation) and node.operator.name == "convert" and isinstance(node.wire, IntType)
+        if _is_sum(node.operands[0], values) and node.wire.width <= node.operands[0].wire.width
+    }
+    pairs = ((cut, term) for cut, whole in cuts.items() for term in whole.operands if term in cuts)
+    chained = {node for cut, term in pairs if cut.wire == term.wire for node in (cut, term)}
+    for cut in (cut for cut in cuts if cut in chained):
+        terms = (values.apply("convert", (term,), term.type, cut.wire) for term in cuts[cut].operands)
+        values.rewire_as_sum(cut, tuple(terms))
+    return bool(chained)
 
 
 def _guard_terms(nodes: list[Node], values: Values) -> bool:

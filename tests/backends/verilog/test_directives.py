@@ -9,7 +9,7 @@ from hlsfuse.errors import Refusal
 from hlsfuse.hardware.parts import Target, find_part
 from hlsfuse.hardware.predict import predict
 from hlsfuse.ir.affine import Affine, constraint
-from hlsfuse.ir.program import Banking, Binding, Const, Directives, If, Origin, Region, Role
+from hlsfuse.ir.program import Banking, Binding, Const, Directives, If, Op, Origin, Region, Role
 from hlsfuse.ir.types import F32, I32, IntType
 from tests.backends.programs import HERE, array, at, i, local, loop, op, program, put, unchanged
 from tests.backends.verilog.random_tasks import dataflow, task
@@ -52,8 +52,11 @@ def test_state_overlaps_sums_and_shared_ports_give_the_kernels_values(tmp_path):
         task("q", pipeline(put(at(d, i), at(a, i)))),
     )
     summed, summing = long_sum(IntType(16))
+    narrow = array("narrow", IntType(11))
+    wide = op("add", *(Op("convert", (each,), I32) for each in (at(narrow), at(summed[0], i * 16 + lane))))
+    summing = pipeline(*summing.body, lanes(16, put(at(narrow), Op("convert", (wide,), narrow.type))))
     body = add_to(at(calls), Const.of(1, I32)), Region("f", (remember,), HERE, "function"), readers, summing
-    kernel = program([a, b, c, d, *summed, calls, history, zeroed], *body, aliases=(("a", "b"),))
+    kernel = program([a, b, c, d, *summed, narrow, calls, history, zeroed], *body, aliases=(("a", "b"),))
     _, shared, _, sums = (loops := verified(unchanged(kernel), tmp_path).loops)
     assert loops[0].ii > 1
     assert (shared.ii, shared.limit) == (2, "2 accesses to a, which two tasks read")
