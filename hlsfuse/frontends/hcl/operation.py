@@ -185,6 +185,8 @@ def power(x: object, y: object) -> Expr:
 
 # Reductions.
 
+_AXIS_FIX = "make it with hcl.reduce_axis; for the greater of two values, write hcl.select(a > b, a, b)"
+
 
 def reduce_axis(lower: object, upper: object, name: str | None = None) -> Axis:
     return axis(chosen_name(name, "r"), lower, upper)
@@ -200,7 +202,7 @@ def reducer(
     ) -> Expr:
         axes = listed(axis)
         if not axes or not all(isinstance(index, Axis) for index in axes):
-            raise mistake("this axis is not a reduction axis", "make it with hcl.reduce_axis")
+            raise mistake("this axis is not a reduction axis", _AXIS_FIX)
         type, test = to_ir(dtype_of(dtype)), arithmetic.truth(value_of(where))
         start = converted(value_of(init_val(type) if callable(init_val) else init_val), type)
         key, total = variable(of_type(type, start.emit), "the total")

@@ -86,6 +86,11 @@ def _explained(error: BaseException, path: Path) -> InputError:
         )
     elif isinstance(error, ModuleNotFoundError) and error.name == "heterocl":
         fix = "write `import hlsfuse.hcl as hcl`"
+    elif isinstance(error, TypeError) and "__array_ufunc__" in str(error):
+        cause = "a NumPy function cannot take a value of the kernel"
+        fix = "use hcl.select for a maximum or a clip, and hcl.exp and the like for the rest"
+    elif isinstance(error, IndexError) and "only integers, slices" in str(error):
+        fix = "if a value of the kernel is the index, make the array a table with hcl.const_tensor"
     return InputError(cause, position, fix)
 
 

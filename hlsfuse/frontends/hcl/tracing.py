@@ -33,6 +33,7 @@ class Block:
     tag: str | None = None  # for the next `for_`
 
 
+_LIBRARIES = ("hlsfuse", "contextlib", "numpy")
 _OPEN: ContextVar[Block] = ContextVar("block")
 
 
@@ -69,7 +70,7 @@ def trace(function: Callable[..., object], *arguments: object) -> tuple[Block, o
 def here() -> Position:
     """The innermost line that is the user's."""
     frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in ("hlsfuse", "contextlib"):
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _LIBRARIES:
         frame = frame.f_back
     return Position(frame.f_code.co_filename, frame.f_lineno)
 

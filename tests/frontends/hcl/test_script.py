@@ -8,6 +8,7 @@ from hlsfuse.errors import InputError
 from hlsfuse.frontends import COptions, kernel_files, read_kernel
 
 HEAD = "import hlsfuse.hcl as hcl\n"
+NUMPY = "import numpy as np; A = hcl.placeholder((4,))\nhcl.compute((4,), lambda i: "
 TWO = f"""{HEAD}
 def twice(A): return hcl.compute((4,), lambda i: A[i] * 2)
 def thrice(A): return hcl.compute((5,), lambda i: A[0] * 3)
@@ -64,6 +65,9 @@ def test_top_picks_a_schedule_by_its_name_function_or_variable(read, top, size):
         (f"{HEAD}def f(i):\n  return B[i]\nhcl.compute((4,), f)", "k.py:3: NameError: name 'B'"),
         (f"{HEAD}raise SystemExit('no data')", "k.py:2: SystemExit: no data"),
         (f"{HEAD}hcl.Int(0)", r"k.py:2: Int\(0\) is not a type"),
+        (f"{HEAD}{NUMPY}np.maximum(A[i], 0))", "k.py:3: a NumPy function cannot take a value of the kernel"),
+        (f"{HEAD}{NUMPY}np.clip(A[i], 0, 9))", r"k\.py:3: "),
+        (f"{HEAD}{NUMPY}np.arange(4)[i])", "k.py:3: IndexError.*\n  fix: .*hcl.const_tensor"),
     ],
 )
 def test_a_failure_names_the_line_and_the_cause(read, text, message):
