@@ -12,7 +12,7 @@ from hlsfuse.ir.verifier import verify
 from hlsfuse.passes import Passes, Steps
 from hlsfuse.schedule.interfaces import NoStream
 from hlsfuse.schedule.reference import make_reference
-from hlsfuse.stepping import check_limits, fuses, reshape_ports
+from hlsfuse.stepping import check_limits, fuses, named_stages, reshape_ports
 
 DEFAULT_TARGET = Target()
 
@@ -31,7 +31,7 @@ def compile_kernel(
     verify(kernel.program)
     steps = (*(step for step in kernel.steps if fuse != "none" or not fuses(step)), *schedule)
     check_limits(kernel.program, steps)
-    reference, decisions = make_reference(reshape_ports(kernel.program, steps))
+    reference, decisions = make_reference(reshape_ports(kernel.program, steps), named_stages(steps))
     copied: list[str] = []
     while True:
         passes = Passes(reference, target, objective, reassociate, search is not None, copied)

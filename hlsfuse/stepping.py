@@ -63,6 +63,14 @@ def fuses(step: Step) -> bool:
     return is_retiming or isinstance(step, kinds.ComputeAt | kinds.StoreAt | kinds.Inline | kinds.Fuse)
 
 
+def named_stages(steps: Sequence[Step]) -> set[str]:
+    values = (
+        getattr(step, key, None) for step in steps for key in ("stage", "stages", "loop", "loops", "at")
+    )
+    names = (name for value in values for name in (value if isinstance(value, tuple) else (value,)) if name)
+    return {part for name in names for part in (name, name.partition(".")[0])}
+
+
 def check_limits(kernel: Program, steps: Sequence[Step]) -> None:
     limits.check_kernel(kernel)
     for step in steps:

@@ -2,13 +2,13 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import cast
 
 from hlsfuse.ir.operations import COMPARISONS
-from hlsfuse.ir.program import Const
-from hlsfuse.ir.types import FixedType, FloatType, IntType, Type
+from hlsfuse.ir.program import Access, Const, Expr, Holds, IndexValue, Op, Select
+from hlsfuse.ir.types import BOOL, FixedType, FloatType, IntType, Type
 
 
 def evaluate(name: str, operands: Sequence[Const], type: Type) -> Const:
@@ -31,6 +31,22 @@ def evaluate(name: str, operands: Sequence[Const], type: Type) -> Const:
         return Const(operands[0].bits & ~sign | wanted & sign, type)
     # A double has over twice the digits of a narrower format, so rounding twice does no harm.
     return Const.of(_on_floats(name, [operand.value for operand in operands]), type)
+
+
+def evaluate_expression(expr: Expr, counters: Mapping[str, int], load: Callable[[Access], Const]) -> Const:
+    match expr:
+        case Access():
+            return load(expr)
+        case IndexValue(value, type):
+            return Const.of(value.evaluate(counters), type)
+        case Holds(condition):
+            return Const(condition.evaluate(counters), BOOL)
+        case Op(name, operands, type):
+            return evaluate(name, [evaluate_expression(each, counters, load) for each in operands], type)
+        case Select(condition, then, otherwise):
+            taken = then if evaluate_expression(condition, counters, load).bits else otherwise
+            return evaluate_expression(taken, counters, load)
+    return expr
 
 
 def _converted(operand: Const, type: Type) -> float:

@@ -1,6 +1,6 @@
 """Makes a frontend's program the reference that designs are proved against. It runs once, before any step."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import count
 
@@ -29,17 +29,20 @@ from hlsfuse.ir.traversal import loads, stores, with_bodies
 from hlsfuse.schedule.copying import counters_for, element, over_all
 from hlsfuse.schedule.extremes import with_plain_extremes
 from hlsfuse.schedule.interfaces import measure_streams
+from hlsfuse.schedule.precomputing import precompute_tables
 from hlsfuse.schedule.stages import name_stages
 from hlsfuse.schedule.unrolling import unroll_inside_pipelines
 
 
-def make_reference(program: Program) -> tuple[Program, list[Decision]]:
+def make_reference(program: Program, named: Collection[str] = ()) -> tuple[Program, list[Decision]]:
+    """`named` holds the stages that steps name."""
     program, ports = _expose_ports(with_plain_extremes(program))
+    program, tables = precompute_tables(program, named)
     flow = analyse(_assume_bounds(program))
     program, cleared = _clear_unwritten(flow)
     program = measure_streams(program)
     program = name_stages(replace(program, body=unroll_inside_pipelines(program.body)))
-    return replace(program, body=_with_origins(program.body, (), count())), ports + cleared
+    return replace(program, body=_with_origins(program.body, (), count())), ports + tables + cleared
 
 
 def _expose_ports(program: Program) -> tuple[Program, list[Decision]]:

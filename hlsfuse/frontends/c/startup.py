@@ -6,23 +6,8 @@ from hlsfuse.frontends.c.nodes import Node
 from hlsfuse.frontends.c.variables import VariableBuilder
 from hlsfuse.frontends.draft import Block, Branch, Nested
 from hlsfuse.ir.affine import Affine
-from hlsfuse.ir.arithmetic import evaluate
-from hlsfuse.ir.program import (
-    Access,
-    Assign,
-    Call,
-    Const,
-    Expr,
-    Holds,
-    If,
-    IndexValue,
-    Loop,
-    Op,
-    Role,
-    Select,
-    While,
-)
-from hlsfuse.ir.types import BOOL
+from hlsfuse.ir.arithmetic import evaluate_expression
+from hlsfuse.ir.program import Access, Assign, Call, Const, Expr, If, Loop, Role, While
 
 _MAX_STEPS = 1 << 20
 
@@ -87,20 +72,12 @@ class _Machine:
         return access.buffer, flat
 
     def _value(self, expr: Expr) -> Const:
-        match expr:
-            case Access():
-                cell, buffer = self._cell(expr), self.builder.local_buffer(expr.buffer)
-                if buffer and buffer.role is Role.CONSTANT and 0 <= cell[1] < buffer.size:
-                    return Const(buffer.contents[cell[1]], expr.type)
-                return Const(
-                    self.memory.get(cell, 0) if expr.buffer in self.own else self.memory[cell], expr.type
-                )
-            case IndexValue(value, type):
-                return Const.of(value.evaluate(self.counters), type)
-            case Holds(condition):
-                return Const(condition.evaluate(self.counters), BOOL)
-            case Op(name, operands, type):
-                return evaluate(name, [*map(self._value, operands)], type)
-            case Select(condition, then, otherwise):
-                return self._value(then if self._value(condition).bits else otherwise)
-        return expr
+        return evaluate_expression(expr, self.counters, self._load)
+
+    def _load(self, access: Access) -> Const:
+        cell, buffer = self._cell(access), self.builder.local_buffer(access.buffer)
+        if buffer and buffer.role is Role.CONSTANT and 0 <= cell[1] < buffer.size:
+            return Const(buffer.contents[cell[1]], access.type)
+        return Const(
+            self.memory.get(cell, 0) if access.buffer in self.own else self.memory[cell], access.type
+        )
