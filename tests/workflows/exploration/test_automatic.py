@@ -88,3 +88,17 @@ def test_the_optimisers_budgets_reach_up_to_a_constraint(derived):
     assert sorted(values["budget.dsp"] for values in sweep.optimised) == [2, 3, 4, 6, 10, 16]
     assert middle.dsp <= 4 < largest.dsp <= 16
     assert largest.latency_max < middle.latency_max < 16**3 / 2
+
+
+@pytest.mark.parametrize(
+    ("constraints", "dsp", "lut"),
+    [
+        ("[dsp < 16, 9000 >= lut, lut <= 9500]", 15, 9000),
+        ("{lut: {min: 10, max: 9e3}}", 220, 9000),
+        ("[dsp <= 220 / 2 and lut <= 9000]", 110, 9000),
+        ("[lut <= 100 * dsp, latency_ns < 5]", 220, 53200),
+    ],
+)
+def test_a_constraint_bounds_the_budgets_however_it_is_spelt(derived, constraints, dsp, lut):
+    sweep, _ = derived("int product(int a, int b) { return a * b; }", f"constraints: {constraints}")
+    assert sweep.optimised[0] == {"budget.dsp": dsp, "budget.lut": lut}
