@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.ir.affine import Affine
@@ -79,7 +79,8 @@ def derive(sweep: Sweep, base: Recipe) -> Sweep:
     stages: dict[str, _Nest] = {}
     for nest in found.values():
         stages.setdefault(str(nest.stage.label), nest)
-    choices = _Choices(base, kernel)
+    switches = cast(dict[str, bool], sweep.template.get("optimize", {}))
+    choices = _Choices(base, kernel, switches.get("bank_arguments", True))
     choices.dimensions["fuse"] = ["none", "auto", "max"]
     if len(stages) > 1:
         choices.dimensions["dataflow"] = ["none", "auto"]
@@ -92,7 +93,7 @@ def derive(sweep: Sweep, base: Recipe) -> Sweep:
     derived = {
         "space": Space(dimensions=tuple(dimensions)),
         "template": {"schedule": schedule} if schedule else {},
-        "optimised": budget_points(base, kernel, sweep.limits)[: sweep.points],
+        "optimised": budget_points(base, kernel, sweep.limits, switches)[: sweep.points],
     }
     return sweep.model_copy(update=derived)
 
@@ -133,8 +134,9 @@ class _Placement:
 
 
 class _Choices:
-    def __init__(self, base: Recipe, kernel: Kernel) -> None:
+    def __init__(self, base: Recipe, kernel: Kernel, bank_arguments: bool) -> None:
         self._base, self._kernel = base, kernel
+        self._unbanked = set() if bank_arguments else {port.name for port in kernel.program.ports}
         self._placements: list[_Placement] = []
         self.dimensions: dict[str, list[Any]] = {}
         self.schedule: list[WrittenStep] = []  # with placeholders
@@ -192,7 +194,8 @@ class _Choices:
     def _partition(self, program: Program, name: str, dimension: int, lanes: list[str]) -> None:
         buffer = program.buffer[name]
         is_ram = not buffer.interface or buffer.interface.mode in ("ap_memory", "bram")
-        if is_ram and buffer.banks == 1 and not any(name in pair for pair in program.aliases):
+        is_fixed = buffer.banks > 1 or name in self._unbanked or any(name in pair for pair in program.aliases)
+        if is_ram and not is_fixed:
             count = f"max({', '.join(lanes)})" if len(lanes) > 1 else lanes[0]
             if (size := buffer.shape[dimension]) < _LANES[-1]:
                 count = f"min({count}, {size})"

@@ -20,7 +20,9 @@ _UNBOUNDED = 10**9
 _UNKNOWN_PART = 64  # times the unfused design's cells
 
 
-def budget_points(base: Recipe, kernel: Kernel, limits: tuple[str, ...]) -> tuple[dict[str, JsonValue], ...]:
+def budget_points(
+    base: Recipe, kernel: Kernel, limits: tuple[str, ...], switches: dict[str, bool]
+) -> tuple[dict[str, JsonValue], ...]:
     """Equal ratios apart, from the unfused design's cells to those that the part and the `limits` allow."""
     checks = [check for check in map(expression, limits) if check.names <= set(CELLS)]
     bounds = [(cell, _most(cell, check)) for check in checks for cell in check.names]
@@ -41,6 +43,7 @@ def budget_points(base: Recipe, kernel: Kernel, limits: tuple[str, ...]) -> tupl
         share = rung / len(_RUNGS)
         budget = allowed | {cell: round(low * (high / low) ** share) for cell, (low, high) in spans.items()}
         values: dict[str, JsonValue] = {f"budget.{cell}": most for cell, most in budget.items()}
+        values |= {f"optimize.{key}": is_on for key, is_on in switches.items()}
         if (point := values or {"optimize": True}) not in points:
             points.append(point)
     return tuple(points)

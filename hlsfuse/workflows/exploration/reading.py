@@ -80,8 +80,8 @@ def read_sweep(document: Document, flows: tuple[str, ...]) -> Sweep:
             raise InputError(cause, fix="screen with a quicker flow: set `flow: estimate`")
     search = written.search or ("grid" if space else "adaptive")
     with reader.at("space"):
-        if not space and template:
-            raise InputError(f"`auto` writes its own `{next(iter(template))}`", fix="leave one of them out")
+        if not space:
+            template = _beside_auto(template)
         if space and search == "grid" and not written.points and _is_too_large(space):
             fix = "set `points`, and `search: random` or `search: adaptive`"
             raise InputError(f"a grid holds at most {MOST_POINTS:,} points, not {space.size:,}", fix=fix)
@@ -99,6 +99,19 @@ def read_sweep(document: Document, flows: tuple[str, ...]) -> Sweep:
     if space:
         reader.check_points(sweep, space)
     return sweep
+
+
+def _beside_auto(template: dict[str, Any]) -> dict[str, Any]:
+    """Only the optimiser's switches, and of those only the ones that are given."""
+    if other := next((key for key in template if key != "optimize"), None):
+        raise InputError(f"`auto` writes its own `{other}`", fix="leave one of them out")
+    if not template:
+        return {}
+    search = _validated(Variant, template).optimize
+    if not search or "budget" in search.model_fields_set:
+        fix = "bound them with `constraints`, such as `[dsp <= 100]`"
+        raise InputError("`auto` runs the optimiser with budgets of its own", fix=fix)
+    return {"optimize": search.model_dump(exclude_unset=True)}
 
 
 def _is_too_large(space: Space) -> bool:

@@ -82,6 +82,14 @@ def test_every_place_of_a_stage_is_legal_with_every_order_and_lanes(derived):
     assert all(estimate(sweep, base, values).latency_max for values in points if values["dataflow"] == "none")
 
 
+@pytest.mark.parametrize("is_allowed", [True, False])
+def test_arguments_are_banked_only_if_their_ports_may_change(derived, is_allowed):
+    sweep, base = derived(PRODUCT, f"constraints: [dsp <= 8], optimize: {{bank_arguments: {is_allowed}}}")
+    for values in (sweep.optimised[0], sweep.space.values(next(grid(sweep.space))) | {"lanes_c_3": 4}):
+        ports = sweep.recipe(base, sweep.keys(values)).design().program.ports
+        assert any(port.banks > 1 for port in ports) == is_allowed
+
+
 def test_the_optimisers_budgets_reach_up_to_a_constraint(derived):
     sweep, base = derived(PRODUCT, "constraints: {dsp: {max: 16}}")
     largest, middle = (estimate(sweep, base, values) for values in islice(sweep.optimised, 2))

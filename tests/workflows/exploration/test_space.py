@@ -102,6 +102,7 @@ def test_values_as_users_type_them_mean_the_same(read, values):
         ("space: {fuse: [none]}\n  objectives: [speed]", "4: objectives: unknown figure `speed`"),
         ("space: {fuse: [none]}\n  confirm: open", "4: confirm: every point is measured with `open` already"),
         ("space: {lanes: {min: 1, max: 1e9}}" + UNROLL, "3: space: a grid holds at most 100,000 points"),
+        ("space: auto\n  optimize: {budget: {dsp: 9}}", "3: space: `auto` runs the optimiser with budgets"),
         ("space: auto\n  fuse: max", "3: space: `auto` writes its own `fuse`"),
     ],
 )
