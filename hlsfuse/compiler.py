@@ -6,7 +6,7 @@ from dataclasses import replace
 from hlsfuse.fusion.costs import Objective
 from hlsfuse.fusion.streams import check_copy
 from hlsfuse.hardware.parts import Target
-from hlsfuse.ir.relations import TooHard
+from hlsfuse.ir.budget import TooHard, located
 from hlsfuse.ir.steps import Decision, Design, FuseMode, Kernel, Search, Step
 from hlsfuse.ir.verifier import verify
 from hlsfuse.passes import Passes, Steps
@@ -31,21 +31,22 @@ def compile_kernel(
     verify(kernel.program)
     steps = (*(step for step in kernel.steps if fuse != "none" or not fuses(step)), *schedule)
     check_limits(kernel.program, steps)
-    reference, decisions = make_reference(reshape_ports(kernel.program, steps), named_stages(steps))
-    copied: list[str] = []
-    while True:
-        passes = Passes(reference, target, objective, reassociate, search is not None, copied)
-        try:
-            design = _designed(passes, steps, fuse, dataflow, search)
-            break
-        except NoStream as refusal:
-            interface = reference.buffer[refusal.port].interface
-            if fuse == "max" or not (fuse == "auto" or dataflow or (interface and interface.sideband)):
-                raise
-            check_copy(passes.model, copied, refusal)
-            copied.append(refusal.port)
-            reason = f"it passes through a local array, as otherwise {refusal.cause}"
-            decisions.append(Decision("copy", (refusal.port,), True, reason))
+    with located(kernel.program.position):
+        reference, decisions = make_reference(reshape_ports(kernel.program, steps), named_stages(steps))
+        copied: list[str] = []
+        while True:
+            passes = Passes(reference, target, objective, reassociate, search is not None, copied)
+            try:
+                design = _designed(passes, steps, fuse, dataflow, search)
+                break
+            except NoStream as refusal:
+                interface = reference.buffer[refusal.port].interface
+                if fuse == "max" or not (fuse == "auto" or dataflow or (interface and interface.sideband)):
+                    raise
+                check_copy(passes.model, copied, refusal)
+                copied.append(refusal.port)
+                reason = f"it passes through a local array, as otherwise {refusal.cause}"
+                decisions.append(Decision("copy", (refusal.port,), True, reason))
     chosen = (*schedule, *design.schedule) if search else design.schedule
     return replace(design, schedule=chosen, decisions=(*kernel.notes, *decisions, *design.decisions))
 

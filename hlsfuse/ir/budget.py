@@ -8,8 +8,8 @@ thread can step in. An analysis that is not quick is therefore tried in a child 
 import os
 import signal
 import warnings
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial, wraps
 from typing import ParamSpec, TypeVar, cast
 
@@ -37,6 +37,15 @@ class TooHard(Refusal):
 
 class OutOfOperations(Exception):
     pass
+
+
+@contextmanager
+def located(position: Position) -> Iterator[None]:
+    """Gives this place to an analysis that is refused inside, and has none yet."""
+    try:
+        yield
+    except TooHard as error:
+        raise error.at(position) from None
 
 
 def limited(work: Callable[[], _T], operations: int) -> _T:

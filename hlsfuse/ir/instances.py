@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from hlsfuse.errors import Position
 from hlsfuse.ir.affine import Affine, Condition, constraint, junction
-from hlsfuse.ir.budget import TooHard
+from hlsfuse.ir.budget import located
 from hlsfuse.ir.program import (
     Access,
     Assign,
@@ -159,10 +159,8 @@ class Instances:
     def _touch(self, site: Site, access: Access, domain: Relation, certain: bool) -> Touch:
         exact = not operands(access)
         position = access.position or site.statement.position
-        try:
+        with located(position):
             elements = self._clipped(access.buffer, self._reach(site, access).within(domain), exact)
-        except TooHard as error:
-            raise error.at(position) from None
         return Touch(site, access.buffer, *elements, exact, certain, position, access)
 
     def _opaque(self, site: Site, accesses: list[Access]) -> list[Touch]:

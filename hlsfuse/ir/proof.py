@@ -10,6 +10,7 @@ from hlsfuse.errors import ProofError
 from hlsfuse.ir import witness
 from hlsfuse.ir.affine import TRUE
 from hlsfuse.ir.aliasing import prove_overlaps
+from hlsfuse.ir.budget import located
 from hlsfuse.ir.commutation import commuted
 from hlsfuse.ir.dataflow import Dataflow, Nearest, analyse
 from hlsfuse.ir.instances import Site, Touch
@@ -99,7 +100,8 @@ class _Proof:
     def _check_values(self) -> None:
         for site in self.design.sites:
             for read in site.reads if site.statement.origin else ():
-                self._check_read(read)
+                with located(read.position):
+                    self._check_read(read)
         for buffer in self.kernel.program.buffers:
             if buffer.role.is_observable and not buffer.scratch:
                 self._check_final(buffer.name, box(buffer.shape))

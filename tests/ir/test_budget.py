@@ -42,6 +42,18 @@ def test_a_runaway_is_refused_with_its_line_and_its_limit(monkeypatch, limit, va
         compile_kernel(runaway(factor))
 
 
+@pytest.mark.parametrize(("check", "line"), [("_check_read", 2), ("_check_final", 1)])
+def test_a_proof_that_runs_away_names_the_read_or_else_the_kernel(monkeypatch, check, line):
+    def give_up(*_):
+        raise budget.TooHard("too intricate")
+
+    monkeypatch.setattr(f"hlsfuse.ir.proof._Proof.{check}", give_up)
+    with pytest.raises(budget.TooHard, match=f"k:{line}: too intricate"):
+        design("""
+            a, out = ports([8], [8])
+            for i in range(8): out[i] = a[i]""")
+
+
 def test_an_interrupt_ends_a_runaway_and_its_process(monkeypatch):
     children, parent, fork = [], os.getpid(), os.fork
 
