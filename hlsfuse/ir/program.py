@@ -17,7 +17,7 @@ from hlsfuse.errors import Position
 from hlsfuse.ir.affine import TRUE, Affine, Condition, constraint, junction
 from hlsfuse.ir.callees import Callee
 from hlsfuse.ir.prototype import Prototype
-from hlsfuse.ir.types import BOOL, Type
+from hlsfuse.ir.types import BOOL, FloatType, Type
 
 # Expressions. None has a side effect.
 
@@ -276,6 +276,7 @@ class Buffer:
     source: str | None = None  # in a design, the kernel's buffer that this one serves
     channel: Channel | None = None
     scratch: bool = False  # an argument whose final contents don't matter
+    inexact: FloatType | None = None  # of a table that library functions filled: their coarsest type
 
     def derived(self, name: str, shape: tuple[int, ...], partitioned: tuple[int, ...] = ()) -> Buffer:
         """A local that holds some of this buffer's values."""

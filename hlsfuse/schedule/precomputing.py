@@ -25,6 +25,7 @@ from hlsfuse.ir.program import (
 )
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import calls, evaluated, loads, operands, statements, stores, subexpressions
+from hlsfuse.ir.types import FloatType
 from hlsfuse.schedule.expansion import uses
 from hlsfuse.schedule.nests import loops_in, placements, replaced
 from hlsfuse.schedule.stages import name_stages
@@ -69,8 +70,7 @@ def _tables(program: Program) -> list[str]:
     """The arrays that data looks up, and those made with a library function, which is costly to build."""
     found = {access.buffer for access in loads(program.body) if operands(access)}
     for statement in _once(program.body):
-        nodes = (n for s in statements((statement,)) for root in evaluated(s) for n in subexpressions(root))
-        if any(isinstance(node, Op) and node.name in LIBRARY for node in nodes):
+        if _library_calls((statement,)):
             found |= _names(stores((statement,)))
     return [b.name for b in program.buffers if b.name in found and b.shape and _is_own(program, b.name)]
 
@@ -135,19 +135,33 @@ def _with_constants(program: Program, filling: list[_Part], values: dict[str, di
     numbers = list(accumulate((id(leaf) not in gone for leaf, _ in placements(program.body)), initial=0))
     rest = replaced(program, {id(statement): () for statement in body})
     written, read = _names(stores(body)), _names(loads(rest.body))
-    buffers = []
+    inexact, buffers = _coarsest_library(program, body), []
     for buffer in program.buffers:
         if buffer.name not in written:
             buffers.append(buffer)
         elif buffer.name in read:
             cells = dict(enumerate(buffer.contents)) | values.get(buffer.name, {})
             contents = tuple(cells.get(n, 0) for n in range(buffer.size))
-            buffers.append(replace(buffer, role=Role.CONSTANT, contents=contents))
+            buffers.append(replace(buffer, role=Role.CONSTANT, contents=contents, inexact=inexact))
     bindings = (
         replace(b, statements=frozenset(numbers[n] for n in b.statements if numbers[n] < numbers[n + 1]))
         for b in program.bindings
     )
     return replace(rest, buffers=tuple(buffers), bindings=tuple(bindings))
+
+
+def _coarsest_library(program: Program, body: Body) -> FloatType | None:
+    """The kernel's own source calls those functions when it runs, and may get other last bits."""
+    types = [program.buffer[name].inexact for name in _names(loads(body))]
+    found = (
+        type for type in (*types, *(op.type for op in _library_calls(body))) if isinstance(type, FloatType)
+    )
+    return min(found, key=lambda type: type.fraction, default=None)
+
+
+def _library_calls(body: Body) -> list[Op]:
+    nodes = (node for s in statements(body) for root in evaluated(s) for node in subexpressions(root))
+    return [node for node in nodes if isinstance(node, Op) and node.name in LIBRARY]
 
 
 class _Run:

@@ -1,5 +1,8 @@
+import subprocess
+
 import pytest
 
+from hlsfuse.backends import cpp
 from hlsfuse.compiler import compile_kernel
 from hlsfuse.frontends import read_kernel
 from hlsfuse.ir.program import Role
@@ -41,3 +44,19 @@ def test_a_table_is_worked_out_only_if_every_use_sees_the_same_constants(tmp_pat
 def test_a_stage_that_a_step_names_stays(tmp_path):
     made = compile_kernel(read(tmp_path, CASES["in each call"][0]), "manual", [Pipeline("t.i", 2)])
     assert made.program.buffer["t"].role is Role.LOCAL
+
+
+def test_the_bench_allows_a_table_the_last_bits_of_the_sources_own_library(tmp_path):
+    (tmp_path / "k.c").write_text("""#include <math.h>
+        void k(const unsigned char a[64], float o[64]) { float t[64], u[64];
+            for (int i = 0; i < 64; i++) t[i] = tanhf(i * 0.05f);
+            for (int i = 0; i < 64; i++) u[i] = t[63 - i];
+            for (int i = 0; i < 64; i++) o[i] = u[a[i] & 63]; }""")
+    design = compile_kernel(read_kernel(tmp_path / "k.c"), "none")
+    assert design.program.buffer["u"].role is Role.CONSTANT
+    own = cpp.original(design.kernel, ["c++"])
+    for name, text in (cpp.project_files(design, "vitis") | own.files).items():
+        (tmp_path / name).write_text(text)
+    build = ["c++", "kernel.cpp", "testbench.cpp", *own.flags, "-o", "bench"]
+    for command in *own.commands.values(), build, ["./bench"]:
+        subprocess.run(command, cwd=tmp_path, check=True)

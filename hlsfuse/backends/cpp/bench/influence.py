@@ -44,6 +44,7 @@ class Influence:
 
     def _coarsest(self, operations: Container[str]) -> dict[str, FloatType]:
         made: dict[str, list[FloatType]] = defaultdict(list)
+        made |= {buffer.name: [buffer.inexact] for buffer in self._program.buffers if buffer.inexact}
         for statement in statements(self._program.body):
             if isinstance(statement, Assign) and statement.target:
                 for expr in _nodes(evaluated(statement)):
@@ -56,9 +57,9 @@ class Influence:
         }
 
     def has_constant_calls(self) -> bool:
-        """Whether some library function has an operand that no port reaches."""
+        """Whether some library function filled a table, or has an operand that no port reaches."""
         ports = {port.name for port in self._program.ports}
-        return any(
+        return any(buffer.inexact for buffer in self._program.buffers) or any(
             self._behind(_buffers([operand])).isdisjoint(ports)
             for statement in statements(self._program.body)
             for expr in _nodes(evaluated(statement))
