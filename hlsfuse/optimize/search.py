@@ -11,6 +11,7 @@ from hlsfuse.estimate.design import estimate
 from hlsfuse.estimate.technology import Vitis
 from hlsfuse.hardware.offchip import transfers, waiting_cycles
 from hlsfuse.hardware.predict import Prediction, predict
+from hlsfuse.ir.dataflow import analyse
 from hlsfuse.ir.program import Program
 from hlsfuse.ir.relations import TooHard
 from hlsfuse.ir.sizes import sample_sizes
@@ -33,6 +34,7 @@ from hlsfuse.optimize.schedules import plan_decisions, plan_steps
 from hlsfuse.optimize.structures import in_fabric, structures
 from hlsfuse.optimize.survey import Survey
 from hlsfuse.passes import Draft, Passes, Steps
+from hlsfuse.schedule.interfaces import NoStream, prove_interfaces
 from hlsfuse.schedule.names import Names
 from hlsfuse.schedule.stages import nests
 
@@ -93,6 +95,7 @@ class _Search:
 
     def design(self) -> Design:
         plain = self._plain()
+        self._check_streams(plain)
         leads = self._leads(())
         adders = in_fabric(self._passes, ("add", "sub")) if self._search.fabric else ()
         self._confirm(leads + self._leads(adders) if adders else leads)
@@ -119,6 +122,15 @@ class _Search:
                 return self._trial((*self._given, AutoFuse(), *self._last))
             self._may_fuse = False
         return self._trial((*self._given, *self._last))
+
+    def _check_streams(self, plain: _Trial) -> None:
+        """No lanes mend a stream whose elements are read again, so it gets its copy before any search."""
+        try:
+            prove_interfaces(plain.built.program)
+        except NoStream as refusal:
+            reads = analyse(plain.built.program).readers[refusal.port]
+            if not all(read.elements.inverse().is_function() for read in reads):
+                raise
 
     def _trial(self, steps: Steps, plan: Plan | None = None) -> _Trial:
         if steps not in self._trials:

@@ -108,7 +108,7 @@ class Survey:
             area = Area(operator.dsp, operator.lut, operator.ff)
             wiring = Area(0, operator.input_bits / 2, operator.input_bits / 2, 0, 1)
             if self._for_vitis and _is_small_product(operator):
-                yield Operations(count, axes, wiring, Unit(f"product {len(self.nests)}", Area(dsp=1)))
+                yield Operations(count, axes, wiring._replace(dsp=1), None)
             elif operator.is_large:
                 name = operator.module or operator.name
                 name += f" {len(self.nests)}" if self._is_chained(operator) else ""
@@ -246,7 +246,7 @@ def _spine(loop: Loop) -> Loops | None:
 
 
 def _is_small_product(operator: Operator) -> bool:
-    """Vitis gives one that feeds a sum a DSP, however narrow it is, and shares it with no other loop."""
+    """Vitis gives one that feeds a sum a DSP, however narrow it is, and shares it with no other product."""
     is_varying = all(operand.constant is None for operand in operator.operands)
     is_narrow = isinstance(operator.result, IntType) and operator.dsp <= 1
     return operator.name == "mul" and is_narrow and is_varying and operator.style == PLAIN

@@ -15,6 +15,8 @@ from hlsfuse.hardware.predict import predict
 from hlsfuse.ir.program import Interface
 from hlsfuse.ir.sizes import sample_sizes
 from hlsfuse.ir.steps import Budget, Partition, Pipeline, Search
+from hlsfuse.optimize.allocation import Plan
+from hlsfuse.optimize.survey import Survey
 from hlsfuse.workflows.config import load_study
 from tests.backends.verilog.simulation import verified
 from tests.notation import design, kernel, reason
@@ -192,3 +194,14 @@ def test_nests_in_turn_share_their_narrow_multipliers(tmp_path):
         }""")
     _, counted = optimised(read_kernel(tmp_path / "layers.c"), Target(), dsp=8)
     assert counted.dsp == 8 and counted.cycles_min < 1.1 * 2 * 32 * 32 / 8
+
+
+def test_narrow_products_are_not_planned_to_share_the_dsps_of_vitis(tmp_path):
+    (tmp_path / "layer.c").write_text("""
+        void layer(const char x[32], const char w[16][32], int y[16]) {
+            for (int i = 0; i < 16; i++) for (int j = 0; j < 32; j++) y[i] += w[i][j] * x[j];
+        }""")
+    program = compile_kernel(read_kernel(tmp_path / "layer.c"), "none").kernel
+    ((pipeline, *_),) = Survey(program, VITIS, Search(Budget(), for_vitis=True), False).nests
+    plan = Plan({}).spending(pipeline.option((4, 2), ii=2).cost)
+    assert plan.area.dsp == 8
