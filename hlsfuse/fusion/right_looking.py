@@ -20,7 +20,9 @@ from hlsfuse.ir.program import Access, Assign, Body, Expr, Loop, Program, Role
 from hlsfuse.ir.relations import Relation, function, numbered, union, where
 from hlsfuse.ir.sizes import UNBOUNDED, possible
 from hlsfuse.ir.traversal import fresh_name, rewrite_body, statements, stores, substitute
+from hlsfuse.schedule.bounds import iterations
 from hlsfuse.schedule.directives import is_unrolled
+from hlsfuse.schedule.expansion import with_indices
 from hlsfuse.schedule.nests import Loops, loops_in, path_to, replaced, under
 from hlsfuse.schedule.stages import name_stages
 
@@ -56,7 +58,7 @@ def right_looking(program: Program, nest: Loop) -> Program:
     variable = fresh_name(sums[0].variable, kept | program.buffer.keys())
 
     outer = tuple(loop.variable for loop in around)
-    context = flow.iterations[id(around[-1])] if around else where((), program.assumed)
+    context = iterations(flow, around)
     ordered = _ordered(flow, runs, len(around))
     starts = [
         statement
@@ -136,12 +138,7 @@ def _with_own_temporaries(program: Program, nest: Loop, around: Loops) -> tuple[
             raise Refusal(f"each sum would need its own {name}, which is indexed by data or has no bound")
         added[name] = tuple(Affine.of(variable) - low for variable, (low, _) in ends.items())
 
-    def change(expr: Expr) -> Expr:
-        if isinstance(expr, Access) and expr.buffer in added:
-            return replace(expr, indices=expr.indices + added[expr.buffer])
-        return expr
-
-    widened = replace(nest, body=rewrite_body(nest.body, change))
+    widened = replace(nest, body=with_indices(nest.body, added))
     return replace(replaced(program, {id(nest): (widened,)}), buffers=tuple(buffers.values())), widened
 
 
