@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -25,6 +26,8 @@ _PATH = click.Path(path_type=Path, readable=False)
 
 def main() -> None:
     gc.set_threshold(200_000)  # the IR has no cycles, and looking for them costs a sixth of the time
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack µ, or a name's letters
     try:
         commands(prog_name="hlsfuse")
     except (HlsfuseError, OSError) as error:

@@ -1,6 +1,9 @@
 import csv
 import io
+import os
 import re
+import subprocess
+import sys
 
 from hlsfuse.workflows.reporting.comparison import Comparison, Row
 from hlsfuse.workflows.reporting.figures import PREPARED
@@ -130,3 +133,9 @@ def test_ddr_columns_appear_only_with_such_ports():
     lines = as_markdown(compared(row("a").updated(offchip_bytes=4096, ports=ports))).splitlines()
     assert lines[2].endswith("| DDR bytes | bursts |") and lines[4].endswith("| 4,096 | in:yes out:no |")
     assert "- DDR bytes, bursts: counted from the design, by UG1399's burst rules" in lines
+
+
+def test_a_locale_that_lacks_a_letter_still_gets_the_table(tmp_path):
+    save(sweep(point(1, 500, 2000, pareto=True)), file := tmp_path / "sweep.json")
+    job = [sys.executable, "-m", "hlsfuse.workflows.running", tmp_path, "summarise", file]
+    assert rb"5 \xb5s" in subprocess.check_output(job, env=os.environ | {"PYTHONIOENCODING": "ascii"})

@@ -1,5 +1,6 @@
 """The keys of a config."""
 
+import os
 import re
 import shlex
 from dataclasses import fields
@@ -45,7 +46,11 @@ def _folder_name(name: str) -> str:
     if not re.fullmatch(r"(?![. ])[^/\\{}<>\x00-\x1f\x7f-\x9f]+(?<! )", name):
         fix = "use a name without / \\ { } < >, control characters, a leading dot or outer spaces"
         raise InputError(f"{name!r} cannot name a folder", fix=fix)
-    if len(name.encode()) > _MAX_NAME_BYTES:
+    try:
+        spelt = os.fsencode(name)
+    except UnicodeEncodeError:
+        raise InputError(f"{name!r} cannot name a folder in this locale", fix="set PYTHONUTF8=1") from None
+    if len(spelt) > _MAX_NAME_BYTES:
         raise InputError(f"a name holds at most {_MAX_NAME_BYTES} bytes", fix="shorten it")
     return name
 
