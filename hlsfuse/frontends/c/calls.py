@@ -192,6 +192,8 @@ def _inline(lowering: Lowering, call: Node, frame: Frame, this: Place | None) ->
     with builder.aside() as trial:
         result = run(lowering, frame)
     builder.splice(trial, function.name)
+    if frame.returns_printing:
+        return None
     if result and is_bit_reference(function.cursor.result_type):
         return read_only(
             result, call, ("the bits that this call gives are written", "write them in the function")

@@ -75,6 +75,7 @@ class Frame:
     call: Position | None = None
     this: Place | None = None
     result: Place | None = None
+    returns_printing: bool = False  # as `return printf(...)`, so that its call has no value either
     places: dict[int, Place] = field(default_factory=dict)  # by declaration
     aliases: dict[int, Value] = field(default_factory=dict)  # variables with no place, as `auto r = x[3]`
     names: dict[str, Place] = field(default_factory=dict)  # for pragmas

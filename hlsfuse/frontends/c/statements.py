@@ -154,7 +154,9 @@ def _jump(lowering: Lowering, node: Node) -> None:
         value, result = lowering.lower(node.children[0]), frame.result
         if result and is_reference(result.type):
             value = Address(bound(lowering, "t", result.type.target, value, node.children[0]))
-        if result:
+        if result and value is None and len(lowering.frames) > 1:
+            frame.returns_printing = True
+        elif result:
             lowering.assign(result, value, node)
     for scope in reversed(frame.scopes):
         builder.write(scope.going, NO)

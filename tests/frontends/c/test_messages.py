@@ -58,6 +58,12 @@ C = [
         "move that out",
     ),
     ('#include <stdio.h>\nvoid f(int a[4]) { a[0] = puts("x"); }', 2, "no value", "do not use"),
+    (
+        '#include <stdio.h>\nint g() { return puts(""); }\nvoid f(int *a) { *a = g(); }',
+        3,
+        "no value",
+        "do not",
+    ),
     ("void f(int a[4]) {\n*(int *)((void *)a + 4) = 1; }", 2, "void *", "cast it"),
     ('\nvoid f(int a[4]) { int s[] = L"ab"; a[0] = s[0]; }', 2, "wide characters", "list"),
     (

@@ -137,7 +137,8 @@ C = {
 CPP = {
     "asserts and prints that change nothing": """struct Row { int n; int size() { return n; } };
         static int limit = 4; static bool fits(int *p, int i) { int k = i; k++; return p && k <= limit; }
-        void f(int a[4], int o[4]) { Row row{4}; for (int i = 0; i < 4; i++) { o[i] = 0;
+        static int say(int *count) { if (++*count & 1) return 0; return printf(""); }
+        void f(int a[4], int o[4]) { Row row{4}; for (int i = 0; i < 4; i++) { o[i] = 0; say(a + i);
             assert(i < row.size() && fits(a, i));
             a[i] & 1 && printf(""); a[i]++ & 2 || printf(""); a[i] & 4 ? printf("") : o[i]++; } }""",
     "templates and constexpr": """constexpr int bits(int n) { return n < 2 ? 0 : 1 + bits(n / 2); }
