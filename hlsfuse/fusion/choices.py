@@ -1,6 +1,7 @@
 """The modes `auto` and `max`. Each tries a few ways to the finished design and keeps the best."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from hlsfuse.errors import HlsfuseError
@@ -11,6 +12,7 @@ from hlsfuse.fusion.distribution import distribute
 from hlsfuse.fusion.finishing import finish
 from hlsfuse.fusion.fuser import fuse_all
 from hlsfuse.fusion.keeping import has_steps, is_scheduled
+from hlsfuse.fusion.phases import split_phases
 from hlsfuse.fusion.planes import split_planes
 from hlsfuse.fusion.profitability import fuse_profitably
 from hlsfuse.fusion.recomputation import inline
@@ -22,6 +24,7 @@ from hlsfuse.ir.affine import Affine, Division
 from hlsfuse.ir.dataflow import analyse
 from hlsfuse.ir.program import Loop, Program, Role
 from hlsfuse.ir.proof import prove
+from hlsfuse.ir.relations import TooHard
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import loads, stores
 from hlsfuse.schedule.directives import guard_clipped_taps
@@ -128,17 +131,25 @@ def fuse_best(program: Program, unfused: Program, model: Model, decisions: list[
 def _by_whole_pixels(search: _Search, program: Program) -> _Outcome:
     """Where a pixel has channels or short loops, the best of making it in one iteration and in several."""
     starts: list[tuple[Program, tuple[Decision, ...]]] = [(program, ())]
-    for change in (split_planes, unroll_short_loops):
-        if changed := change(starts[0][0]):
-            starts.insert(0, (name_stages(changed[0]), (*starts[0][1], changed[1])))
-    best = search.best(starts[0][0], *starts[0][1])
-    for start, notes in starts[1:]:
-        cost = search.model.cost(best.finished)
-        tables = sum(decision.taken and decision.action == "table" for decision in best.decisions)
-        if cost.pipelines == 1 + tables and not cost.limit and search.model.suits(cost):
-            break
-        best = search.better(search.best(start, *notes), best)
+    for change in (split_planes, split_phases, unroll_short_loops):
+        with suppress(TooHard):
+            if changed := change(starts[0][0]):
+                starts.insert(0, (name_stages(changed[0]), (*starts[0][1], changed[1])))
+    best = None
+    for start, notes in starts:
+        with suppress(*((TooHard,) if notes or best else ())):
+            trial = search.best(start, *notes)
+            best = search.better(trial, best) if best else trial
+            if _is_at_full_rate(best, search.model):
+                break
+    assert best
     return best
+
+
+def _is_at_full_rate(outcome: _Outcome, model: Model) -> bool:
+    cost = model.cost(outcome.finished)
+    tables = sum(decision.taken and decision.action == "table" for decision in outcome.decisions)
+    return cost.pipelines == 1 + tables and not cost.limit and model.suits(cost)
 
 
 def _with_inputs_on_chip(search: _Search, best: _Outcome) -> _Outcome:
