@@ -15,7 +15,7 @@ from hlsfuse.frontends.c.loops import count_to
 from hlsfuse.frontends.c.lowering import YES, Frame, Lowering, Rule, Scope, Value
 from hlsfuse.frontends.c.nodes import Node
 from hlsfuse.frontends.c.places import Place
-from hlsfuse.frontends.c.references import bound, read_only, returns_copy
+from hlsfuse.frontends.c.references import StandIn, bound, read_only, returns_copy
 from hlsfuse.frontends.c.types import (
     FUNCTION,
     Array,
@@ -163,13 +163,14 @@ def _frame(lowering: Lowering, call: Node, function: Node, arguments: Sequence[N
         raise call.error(cause, "pass as many, with no `...`")
     frame, declared = Frame(function, call.position), (call.target or function).arguments
     for parameter, written, given in zip(function.arguments, declared, arguments, strict=True):
-        argument = given.or_default_of(written)
+        argument, start = given.or_default_of(written), len(lowering.memory.uses)
         type, value = parameter.type, lowering.lower(argument)
         if isinstance(value, Bits | Joined) and parameter.is_bit_reference:
             frame.aliases[parameter.key] = value
             continue
         if is_reference(type):
             place = bound(lowering, parameter.name, type.target, value, argument)
+            frame.stand_ins += StandIn.of(lowering, place, argument, start)
         else:
             decayed = Pointer(type.element) if isinstance(type, Array) else type
             lowering.assign(place := lowering.memory.local(parameter.name, decayed), value, argument)
@@ -192,6 +193,8 @@ def _inline(lowering: Lowering, call: Node, frame: Frame, this: Place | None) ->
     with builder.aside() as trial:
         result = run(lowering, frame)
     builder.splice(trial, function.name)
+    for stand_in in frame.stand_ins:
+        stand_in.check(lowering)
     if frame.returns_printing:
         return None
     if result and is_bit_reference(function.cursor.result_type):

@@ -10,7 +10,7 @@ from hlsfuse.frontends.c.libclang import ClangType, kind_of
 from hlsfuse.frontends.c.lowering import YES, Lowering, Value
 from hlsfuse.frontends.c.nodes import Node
 from hlsfuse.frontends.c.places import Place, Route, Storage, leaf_name
-from hlsfuse.frontends.c.references import bound
+from hlsfuse.frontends.c.references import StandIn, bound
 from hlsfuse.frontends.c.sources import is_definition
 from hlsfuse.frontends.c.spelling import Speller, core
 from hlsfuse.frontends.c.types import (
@@ -99,6 +99,8 @@ class _Site:
     mirrors: dict[Place, Place] = field(default_factory=dict)
     written: dict[Place, None] = field(default_factory=dict)  # of the places that have a mirror
     holders: dict[str, list[tuple[object, bool]]] = field(default_factory=dict)  # by buffer
+    stand_ins: list[StandIn] = field(default_factory=list)
+    changed: list[Storage] = field(default_factory=list)
 
     def refusal(self, why: str, fix: str = _FIX) -> InputError:
         return self.node.error(f"{self.callee.name} cannot be left as written: {why}", fix)
@@ -112,6 +114,7 @@ class _Site:
             return self._add(Operand("argument", name, "", ()), spelled, copy, is_written=False)
         target = type.element if isinstance(type, Array) else type.target
         self._check(name, target)
+        start = len(lowering.memory.uses)
         canonical, value = spelled.get_canonical(), lowering.lower(argument)
         pointee = canonical if isinstance(type, Array) else canonical.get_pointee()
         is_written = not (pointee.is_const_qualified() or core(spelled).is_const_qualified())
@@ -122,6 +125,7 @@ class _Site:
                 raise self.refusal(f"{name} is a null pointer", "pass an array")
         else:
             place = bound(lowering, name, target, value, argument)
+            self.stand_ins += StandIn.of(lowering, place, argument, start)
         rows, shape = extents(target), place.storage.shape
         leaves = [storage.content for storage, _ in _leaves(place.storage, place.type)]
         is_punned = isinstance(held := innermost(target), Scalar) and not (
@@ -171,6 +175,9 @@ class _Site:
         lowering.called.add(self.callee.name)
         for place in self.written:
             lowering.assign(place, self.mirrors[place], self.node)
+        lowering.memory.uses += [(storage, True) for storage in self.changed]
+        for stand_in in self.stand_ins:
+            stand_in.check(lowering, is_read_last=True)
 
     def _check(self, name: str, type: CType) -> None:
         element = innermost(type)
@@ -212,6 +219,7 @@ class _Site:
         for storage, route in _leaves(place.storage, place.type):
             buffer = storage.content
             assert isinstance(buffer, Buffer)
+            self.changed += [storage] * is_written
             if is_written and storage.on_write:
                 storage.on_write()
             padded = (*indices, *[index(0)] * (len(buffer.shape) - len(indices)))

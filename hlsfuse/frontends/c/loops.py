@@ -51,13 +51,15 @@ class Repetition:
 
 
 def repeat(lowering: Lowering, repetition: Repetition) -> None:
-    loop = _Loop(lowering, repetition)
+    loop, uses = _Loop(lowering, repetition), lowering.memory.uses
+    start = len(uses)
     lowering.frame.directives.append(Directives())
     pragmas.on_loop(lowering, loop.label)
     is_done = loop.source.tests_first and (loop.as_counted(False) or loop.as_counted(True))
     if not is_done and not loop.as_unrolled():
         loop.as_while()
     lowering.frame.directives.pop()
+    uses += dict.fromkeys(use for use in uses[start:] if not use[1])  # the next iteration reads them again
 
 
 def count_to(lowering: Lowering, node: Node, end: Expr, body: Callable[[Expr], None]) -> None:

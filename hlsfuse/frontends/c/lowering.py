@@ -21,6 +21,7 @@ from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.types import BOOL, I32, IntType
 
 if TYPE_CHECKING:
+    from hlsfuse.frontends.c.references import StandIn
     from hlsfuse.frontends.c.wrapping import Suspect
 
 Value = Expr | Place | Address | Bits | Joined | None
@@ -82,6 +83,7 @@ class Frame:
     scopes: list[Scope] = field(default_factory=list)
     directives: list[Directives] = field(default_factory=list)  # of the open loops
     awaited: list[Directive] = field(default_factory=list)  # until their variable is declared
+    stand_ins: list[StandIn] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

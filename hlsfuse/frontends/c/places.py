@@ -68,6 +68,11 @@ class Storage:
     on_write: Callable[[], None] | None = None  # given if it was taken to be constant
     outer: int = 0  # how many dimensions the arrays around it have
 
+    def parts(self) -> list[Storage]:
+        """Itself and its fields, at any depth."""
+        fields = self.content.values() if isinstance(self.content, dict) else ()
+        return [self, *(part for member in fields for part in member.parts())]
+
     def leaves(self) -> list[Buffer | Variable]:
         match self.content:
             case dict(fields):
@@ -104,6 +109,7 @@ class Memory:
     builder: VariableBuilder
     targets: list[Place] = field(default_factory=list)
     channels: list[Channel] = field(default_factory=list)
+    uses: list[tuple[Storage, bool]] = field(default_factory=list)  # in order, and whether each writes
 
     def allocate(self, name: str, type: CType, make: Maker) -> Place:
         storage = self._storage(name, type, make, (), ())
@@ -247,6 +253,7 @@ class Memory:
     def load(self, place: Place) -> Expr:
         assert isinstance(place.type, Scalar)
         content, indices = place.storage.content, self.indices(place)
+        self.uses.append((place.storage, False))
         if isinstance(content, Access):
             value = self.builder.read(content)
         else:
@@ -257,6 +264,7 @@ class Memory:
     def store(self, place: Place, value: Expr) -> None:
         content = place.storage.content
         assert isinstance(content, Access | Buffer)
+        self.uses.append((place.storage, True))
         if place.storage.on_write:
             place.storage.on_write()
         elif isinstance(content, Access):

@@ -1,6 +1,7 @@
 """What a reference refers to: an object, or a copy where no one object is known."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from hlsfuse.frontends.c.lowering import Lowering, Value
 from hlsfuse.frontends.c.nodes import Node
@@ -17,6 +18,39 @@ def bound(lowering: Lowering, name: str, type: CType, value: Value, node: Node) 
     place = lowering.memory.local(name, type)
     lowering.assign(place, value, node)
     return read_only(place, node) if is_choice(node) else place
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """The copy that a reference parameter gets of a chosen object. It sees no later write to that."""
+
+    copy: Storage
+    argument: Node
+    start: int  # among the memory's uses, of those that made it
+    end: int
+
+    @staticmethod
+    def of(lowering: Lowering, place: Place, argument: Node, start: int) -> "list[StandIn]":
+        """Nothing, unless the argument is a choice between objects."""
+        node = argument.bare
+        arms = node.children[1:] if node.kind == "CONDITIONAL_OPERATOR" else ()
+        if not is_choice(node) or any(arm.constant is not None and not is_object(arm.bare) for arm in arms):
+            return []
+        return [StandIn(place.storage, argument, start, len(lowering.memory.uses))]
+
+    def check(self, lowering: Lowering, is_read_last: bool = False) -> None:
+        """Once the call is over. Whatever the choice has read may be the object."""
+        uses, own = lowering.memory.uses, self.copy.parts()
+        candidates = {storage for storage, writes in uses[self.start : self.end] if not writes}
+        changed = None
+        for storage, writes in [*uses[self.end :], *[(self.copy, False)] * is_read_last]:
+            if writes and storage in candidates:
+                changed = storage
+            elif changed and storage in own:
+                cause = (
+                    f"this reference may refer to either of two objects, and the call writes {changed.name}"
+                )
+                raise self.argument.error(cause, "pass it by value, or call in each arm of an `if`")
 
 
 def is_choice(node: Node) -> bool:
@@ -72,6 +106,5 @@ def read_only(copy: Place, node: Node, refusal: tuple[str, str] = _CHOSEN) -> Pl
 
 
 def watch(storage: Storage, on_write: Callable[[], None]) -> None:
-    storage.on_write = on_write
-    for member in storage.content.values() if isinstance(storage.content, dict) else ():
-        watch(member, on_write)
+    for part in storage.parts():
+        part.on_write = on_write

@@ -111,6 +111,19 @@ CPP = [
         "are written",
         "in the function",
     ),
+    *(
+        (
+            f"#include <algorithm>\n{callee} void f(int a[4]) {{ g(a[0], {choice}); }}",
+            2,
+            "writes a",
+            "by value",
+        )
+        for callee, choice in [
+            ("void g(int &x, const int &v) { x = 1; x += v; }", "std::max(a[0], a[1])"),
+            ("void g(int &x, const int &v) { for (int i = 0; i < 3; i++) x += v; }", "a[2] ? a[0] : a[1]"),
+            ("void g(int &x, const int &v) { again: if (++x < v) goto again; }", "std::min(a[0], a[1])"),
+        ]
+    ),
     ("template <int N> void f(int a[N]) {}", 0, "template cannot be the top", "plain function"),
     (
         "template <int N> int g() {\nreturn nothing(N); }\nvoid f(int a[4]) { a[0] = g<1>(); }",

@@ -204,6 +204,10 @@ CPP = {
             Low listed[1] = {p.l[0]}; a[3] = listed[0].v;
             P s = {a[4]}, t[2] = {s, (s.x++, s)}; a[4] = t[0].x;
             R u[2] = {}; int i = 0; u[i] = next(i); a[5] = u[1].x; }""",
+    "a chosen object is read before it is written": """void add(int &x, const int &v) { x += v; }
+        void both(int &x, const int &v) { x = 1; x += v; }
+        void f(int a[4], int b[2]) { for (int i = 0; i < 3; i++) add(a[i], std::max(a[i], a[i + 1]));
+            both(a[0], b[0] > 0 ? b[0] : b[1]); both(a[1], a[1] > 0 ? a[1] : 0); }""",
     "casts to references": """void step(int &x) { x++; }
         void f(int a[4], float x) { const int &c = a[1]; step(static_cast<int &>(a[0]));
             step(const_cast<int &>(c)); a[2] = (int &)x + (int)x; int t[2] = {a[0], a[1]};
