@@ -7,6 +7,7 @@ import pytest
 
 from hlsfuse.backends.cpp import host_flags
 from hlsfuse.errors import InputError
+from hlsfuse.frontends import read_kernel
 from hlsfuse.ir.affine import constraint
 from hlsfuse.ir.program import Const, Role, Select, While
 from hlsfuse.ir.steps import Design
@@ -127,6 +128,20 @@ def test_video_frames_do_not_overflow_the_stack(tmp_path):
         for source, target in (frames[:2], frames[1:])
     ]
     assert run_bench(unchanged(program(frames, *stages)), tmp_path, "1", options=OPTIMISED).returncode == 0
+
+
+def test_a_fault_late_in_a_factorisation_is_not_hidden_by_nan(tmp_path):
+    def cholesky(last):
+        (tmp_path / "k.c").write_text(f"""#include <math.h>
+        void k(float a[24][24]) {{ for (int j = 0; j < 24; j++) {{
+            for (int i = j; i < 24; i++) for (int k = 0; k < j; k++) a[i][j] -= a[i][k] * a[j][k];
+            a[j][j] = sqrtf(a[j][j]);
+            for (int i = j + 1; i < 24; i++) a[i][j] /= a[j][j]; }}
+            a[23][23] += {last}; }}""")
+        return read_kernel(tmp_path / "k.c").program
+
+    done = run_bench(Design(cholesky(1), cholesky(2)), tmp_path, options=[])
+    assert done.returncode == 1 and "call 3: a[23][23]" in done.stdout
 
 
 def test_a_kernel_without_ports_passes(tmp_path):

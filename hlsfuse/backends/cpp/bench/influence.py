@@ -34,6 +34,20 @@ class Influence:
         conditions = (s.condition for s in statements(self._program.body) if isinstance(s, While))
         return self._behind(_buffers(conditions))
 
+    def pivoting(self) -> set[str]:
+        """The square matrices of floats that reach a divisor or a root, as in a factorisation or a solve."""
+        if self.inexact():  # a large diagonal would overflow an `exp`
+            return set()
+        nodes = (expr for s in statements(self._program.body) for expr in _nodes(evaluated(s)))
+        pivots = (
+            expr.operands[-1] for expr in nodes if isinstance(expr, Op) and expr.name in ("div", "sqrt")
+        )
+        return self._behind(_buffers(pivots)) & {
+            port.name
+            for port in self._program.ports
+            if isinstance(port.type, FloatType) and len(port.shape) > 1 and port.shape[-1] == port.shape[-2]
+        }
+
     def inexact(self) -> Mapping[str, FloatType]:
         """For each port that a library function reaches, the coarsest type of such a function."""
         return self._coarsest(LIBRARY)

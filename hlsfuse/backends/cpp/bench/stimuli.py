@@ -22,6 +22,7 @@ class Stimuli:
         self._given, self._support, self._sizes = given, support, trial_sizes(kernel)
         influence = Influence(kernel)
         self._limits, self._looping = influence.limits(), influence.looping()
+        self.pivoting = influence.pivoting() - given.keys()
         self.tables: dict[str, list[str]] = {}  # by port: its elements in hexadecimal, in lines
 
     def described_sizes(self) -> list[str]:
@@ -50,6 +51,8 @@ class Stimuli:
             narrow = self._support.to_half(type, F64) if is_half(type) else f"same<{port.element}>"
             if given:
                 return f"fill_between({elements}, {float(given.low)!r}, {float(given.high)!r}, {narrow});"
+            if buffer.name in self.pivoting:
+                return f"fill_matrix({elements}, {buffer.shape[-1]}, {self._style(port, given)}, {narrow});"
             return f"fill_floats({elements}, {self._style(port, given)}, {narrow});"
         arguments = f"{elements}, {self._style(port, given)}, {type.width}, {str(type.signed).lower()}"
         if self._is_ap_fixed(port):

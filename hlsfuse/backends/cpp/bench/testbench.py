@@ -96,6 +96,7 @@ class Testbench:
             has_integers=any(isinstance(type, IntType | FixedType) for type in types),
             has_fixed=any(isinstance(type, FixedType) for type in types),
             has_given=bool(self._given),
+            has_pivots=bool(self._stimuli.pivoting),
             tables=self._stimuli.tables,
             has_floats=any(isinstance(type, FloatType) for type in types),
             has_ap_int=self.support.language.has_ap_int,
