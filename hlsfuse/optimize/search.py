@@ -255,9 +255,9 @@ class _Search:
         for name, limit, used in zip(RESOURCES, asked, smallest.area, strict=False):
             if limit is not None and used > limit:
                 fabric = ", or set `fabric: true`" if name == RESOURCES[0] and not self._search.fabric else ""
+                source = self._source + " or the scheduler's, whichever is more" * self._search.for_vitis
                 raise Refusal(
-                    f"no design was found within {limit:,} {name}; "
-                    f"the nearest takes {used:,} by {self._source}",
+                    f"no design was found within {limit:,} {name}; the nearest takes {used:,} by {source}",
                     self._passes.kernel.position,
                     f"raise the budget{fabric}",
                 )
