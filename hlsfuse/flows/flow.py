@@ -102,12 +102,12 @@ class Plan(Record):
         """Equal for runs that give the same figures: same sources but for comments, commands and tool."""
         figures = [self.known.model_dump_json()] if not self.commands and self.known.flow else []
         arguments = [command.arguments for command in self.commands]
-        return _digest([_essence(self.files, self.copies), arguments, self.known.tool, *figures])
+        return digest([_essence(self.files, self.copies), arguments, self.known.tool, *figures])
 
 
 def stamp(files: dict[str, str], copies: dict[str, Copy] | None = None) -> str:
     """Equal for projects that differ only in comments. Stored projects hold it, so it must never change."""
-    return _digest([_essence(files, copies or {}), [], None])
+    return digest([_essence(files, copies or {}), [], None])
 
 
 def _essence(files: dict[str, str], copies: dict[str, Copy]) -> dict[str, str]:
@@ -117,7 +117,7 @@ def _essence(files: dict[str, str], copies: dict[str, Copy]) -> dict[str, str]:
     } | {name: copy.digest for name, copy in copies.items()}
 
 
-def _digest(data: object) -> str:
+def digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:20]
 
 

@@ -1,7 +1,6 @@
 """Hashes, and files that others may read or change meanwhile."""
 
 import hashlib
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,10 +8,6 @@ from pathlib import Path
 
 class FileChanged(OSError):
     """An OSError, so that it ends a job and is never stored as a design's failure."""
-
-
-def digest(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:20]
 
 
 def content_hash(path: Path) -> str:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue
 
 from hlsfuse.errors import InputError
-from hlsfuse.flows.flow import OUTSIDE_FLOWS, Tool
+from hlsfuse.flows.flow import OUTSIDE_FLOWS, Tool, digest
 from hlsfuse.flows.outside import returns
 from hlsfuse.flows.report import MEASURED, Record, Report
 from hlsfuse.workflows.designs import empty_folder, fill_report
@@ -18,7 +18,7 @@ from hlsfuse.workflows.exploration.journal import Journal, Screened
 from hlsfuse.workflows.exploration.screening import refused
 from hlsfuse.workflows.exploration.space import point_name
 from hlsfuse.workflows.exploration.sweep import Sweep
-from hlsfuse.workflows.files import digest, replace_file
+from hlsfuse.workflows.files import replace_file
 from hlsfuse.workflows.pasteable import pasteable
 from hlsfuse.workflows.recipe import Recipe
 from hlsfuse.workflows.reporting.comparison import Row

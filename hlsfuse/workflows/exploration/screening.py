@@ -5,11 +5,10 @@ from functools import cache
 from typing import Any
 
 from hlsfuse.errors import InputError
-from hlsfuse.flows.flow import Tool, find_flow
+from hlsfuse.flows.flow import Tool, digest, find_flow
 from hlsfuse.ir.steps import Design, Kernel
 from hlsfuse.workflows.designs import cause_of, facts_of
 from hlsfuse.workflows.exploration.journal import Screened
-from hlsfuse.workflows.files import digest
 from hlsfuse.workflows.recipe import Recipe
 from hlsfuse.workflows.store import ESTIMATE
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from hlsfuse.flows.flow import digest
 from hlsfuse.flows.report import Record
 from hlsfuse.workflows.exploration.expressions import Expression, Values, expression
-from hlsfuse.workflows.files import digest
 
 Point = tuple[int, ...]
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
+from hlsfuse.flows.flow import digest
 from hlsfuse.flows.outside import returns
 from hlsfuse.flows.report import Record
 from hlsfuse.workflows.exploration.ledger import SweepRequest
 from hlsfuse.workflows.exploration.space import Point
 from hlsfuse.workflows.exploration.sweep import Sweep
-from hlsfuse.workflows.files import digest
 from hlsfuse.workflows.reporting.comparison import Row
 from hlsfuse.workflows.store import Store, load
 

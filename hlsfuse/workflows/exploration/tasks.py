@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hlsfuse.errors import HlsfuseError, InputError
+from hlsfuse.flows.flow import digest
 from hlsfuse.flows.report import Record
 from hlsfuse.ir.steps import Design
 from hlsfuse.workflows.designs import build
 from hlsfuse.workflows.exploration.journal import Screened
 from hlsfuse.workflows.exploration.ledger import Item, SweepRequest
 from hlsfuse.workflows.exploration.screening import Screener, refused
-from hlsfuse.workflows.files import digest, require_unchanged
+from hlsfuse.workflows.files import require_unchanged
 from hlsfuse.workflows.locks import die_with
 from hlsfuse.workflows.schema.sections import NOTHING
 from hlsfuse.workflows.store import Store, load

@@ -10,6 +10,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from hlsfuse.errors import HlsfuseError
+from hlsfuse.flows.flow import digest
 from hlsfuse.flows.outside import returns
 from hlsfuse.workflows.designs import empty_folder
 from hlsfuse.workflows.exploration.course import Course, with_space
@@ -17,7 +18,7 @@ from hlsfuse.workflows.exploration.ledger import Ledger, SweepRequest
 from hlsfuse.workflows.exploration.space import POINT_NAME
 from hlsfuse.workflows.exploration.state import Tally, Turn, last_turn, present_state
 from hlsfuse.workflows.exploration.tasks import Task, shares
-from hlsfuse.workflows.files import digest, require_unchanged
+from hlsfuse.workflows.files import require_unchanged
 from hlsfuse.workflows.reporting.comparison import Row
 from hlsfuse.workflows.store import Store, load, save
 

@@ -8,13 +8,13 @@ from functools import cached_property
 from pathlib import Path
 
 from hlsfuse.errors import InputError, Position
-from hlsfuse.flows.flow import Tool, find_flow
+from hlsfuse.flows.flow import Tool, digest, find_flow
 from hlsfuse.flows.outside import returns
 from hlsfuse.flows.outside.launcher import MissingTool
 from hlsfuse.flows.report import Report
 from hlsfuse.workflows.config import Study, short_path
 from hlsfuse.workflows.exploration.ledger import SweepRequest
-from hlsfuse.workflows.files import content_hash, digest
+from hlsfuse.workflows.files import content_hash
 from hlsfuse.workflows.store import ESTIMATE, DesignRequest, Store, StudyRequest, load, with_csim
 
 _PACKAGE = Path(__file__).parents[2]

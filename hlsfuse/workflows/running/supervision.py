@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from hlsfuse.errors import HlsfuseError, InputError, Position
+from hlsfuse.flows.flow import digest
 from hlsfuse.workflows.exploration.progress import Progress
-from hlsfuse.workflows.files import digest, replace_file
+from hlsfuse.workflows.files import replace_file
 from hlsfuse.workflows.locks import take_lock
 from hlsfuse.workflows.running.batch import Batch
 from hlsfuse.workflows.running.invocation import exit_at_a_fault
