@@ -155,13 +155,23 @@ def _is_at_full_rate(outcome: _Outcome, model: Model) -> bool:
 def _with_inputs_on_chip(search: _Search, best: _Outcome) -> _Outcome:
     """An argument can't be banked, as a layer's weights must be, but a copy of it can."""
     program = best.start
-    names = [name for name in crowded_inputs(best.finished, search.model) if analyse(program).is_exact(name)]
-    if not names or has_steps(program) or sum(1 for _ in nests(program.body)) > MOST_TRIALS:
+
+    def crowded(made: Program) -> tuple[str, ...]:
+        return tuple(name for name in crowded_inputs(made, search.model) if analyse(program).is_exact(name))
+
+    if has_steps(program) or sum(1 for _ in nests(program.body)) > MOST_TRIALS:
         return best
-    trial = search.outcome(copy_inputs(program, names), best.notes, best.raster)
+    if not (left := crowded(best.finished)):
+        return best
+    # A window may serve an image, and banks serve it better once the weights no longer hold all back.
+    trials = {
+        names: search.outcome(copy_inputs(program, names), best.notes, best.raster)
+        for names in dict.fromkeys((left, crowded(program) or left))
+    }
+    names, trial = min(trials.items(), key=lambda each: search.rank(each[1].finished))
     change, figures = search.model.contrast(*(search.model.cost(each.finished) for each in (best, trial)))
     pays = search.better(best, trial) is trial
-    note = Decision("copy", tuple(names), pays, f"with local copies, which can have banks, {change}", figures)
+    note = Decision("copy", names, pays, f"with local copies, which can have banks, {change}", figures)
     chosen = trial if pays else best
     return replace(chosen, notes=[note, *chosen.notes], decisions=[note, *chosen.decisions])
 

@@ -109,7 +109,8 @@ def _worthwhile_folds(flow: Dataflow, buffer: Buffer) -> tuple[Fold, ...] | str:
     if prod(fold.size for fold in folds) < buffer.size or buffer.size == 1:
         return folds
     writer, reader = flow.writers[buffer.name][0], flow.touches(buffer.name)[-1]
-    return f"most of it is live at once, between line {writer.position.line} and line {reader.position.line}"
+    first, last = writer.position.line, reader.position.line
+    return "most of it is live at once" + f", between line {first} and line {last}" * (first != last)
 
 
 def _in_banks(buffer: Buffer, folds: tuple[Fold, ...]) -> tuple[Fold, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 
 from hlsfuse.fusion.accounts import account
-from hlsfuse.fusion.alignment import Alignment, Follower, Obstacle, align
+from hlsfuse.fusion.alignment import Alignment, Follower, Obstacle, align, links
 from hlsfuse.fusion.dependences import Dependences
 from hlsfuse.fusion.generation import generate
 from hlsfuse.fusion.keeping import boundary, has_steps, is_placed, upset
@@ -170,7 +170,11 @@ class Fuser:
         merged = self._merge(nodes, first, second, level)
         verdict = self._verdict(merged, level) if isinstance(merged, Merge) else Verdict(None, merged())
         subjects = (first.name, second.name)
-        self.decisions.append(Decision("fuse", subjects, bool(verdict.band), verdict.reason, verdict.figures))
+        # Nests that have nothing in common, with others between them, are no loss that needs explaining.
+        if isinstance(merged, Merge) or self.among or links(self.dependences, first, second):
+            self.decisions.append(
+                Decision("fuse", subjects, bool(verdict.band), verdict.reason, verdict.figures)
+            )
         if verdict.band and isinstance(merged, Merge):
             return [*merged.before, verdict.band, *merged.after]
         self.refused.add((first, second))

@@ -52,7 +52,7 @@ def copy_settings(program: Program, model: Model, decisions: list[Decision]) -> 
     return program
 
 
-def copy_inputs(program: Program, names: list[str]) -> Program:
+def copy_inputs(program: Program, names: tuple[str, ...]) -> Program:
     """A stage at the start copies what is read of each. The largest is last, so that it is fused first."""
     for name in sorted(names, key=lambda name: -program.buffer[name].size):
         flow, port = analyse(program), program.buffer[name]

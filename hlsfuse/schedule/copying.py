@@ -67,7 +67,8 @@ def box_copying(flow: Dataflow, reads: list[Touch], copy: Buffer) -> Statement:
         guards.append(constraint(-index + copy.shape[dimension] - 1) if strides[1:] else TRUE)
     source = Access(reads[0].buffer, tuple(indices), copy.type)
     copying = Assign(replace(source, buffer=copy.name), source, reads[0].position)
-    (nest,) = loop_nest(loops, (If(junction("and", guards), (copying,), (), position),), position)
+    guard = junction("and", guards)
+    (nest,) = loop_nest(loops, (copying if guard == TRUE else If(guard, (copying,), (), position),), position)
     return nest
 
 
