@@ -30,6 +30,7 @@ from hlsfuse.ir.traversal import loads, stores
 from hlsfuse.schedule.directives import guard_clipped_taps
 from hlsfuse.schedule.stages import name_stages, nests
 
+_LEAST_GAIN = 1.02
 MOST_TRIALS = 24  # stages; in a larger kernel, nothing is split or recomputed unasked
 
 
@@ -139,11 +140,18 @@ def _by_whole_pixels(search: _Search, program: Program) -> _Outcome:
     for start, notes in starts:
         with suppress(*((TooHard,) if notes or best else ())):
             trial = search.best(start, *notes)
-            best = search.better(trial, best) if best else trial
+            best = best if best and _is_worth_its_lanes(best, trial, search) else trial
             if _is_at_full_rate(best, search.model):
                 break
     assert best
     return best
+
+
+def _is_worth_its_lanes(wide: _Outcome, plain: _Outcome, search: _Search) -> bool:
+    """Lanes that wait for a memory save a few cycles, and cost all their multipliers."""
+    ours, theirs = (search.model.cost(each.finished) for each in (wide, plain))
+    is_idle = ours.limit and ours.dsp > theirs.dsp and ours.cycles * _LEAST_GAIN > theirs.cycles
+    return search.better(plain, wide) is wide and not (is_idle and search.model.suits(theirs))
 
 
 def _is_at_full_rate(outcome: _Outcome, model: Model) -> bool:

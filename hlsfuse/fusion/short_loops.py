@@ -8,7 +8,7 @@ from hlsfuse.ir.intervals import constant_trips
 from hlsfuse.ir.program import NO_DIRECTIVES, Assign, Body, Directives, If, Loop, Program, Statement, While
 from hlsfuse.ir.steps import Decision
 from hlsfuse.ir.traversal import loads, stores, substitute, with_bodies
-from hlsfuse.schedule.directives import is_unrolled
+from hlsfuse.schedule.directives import WINDOW_ITERATIONS, is_unrolled
 from hlsfuse.schedule.nests import loops_in
 
 _MOST_CHANNELS = 4
@@ -64,7 +64,7 @@ def _unrolled(body: Body, program: Program) -> Body:
 def _is_short(loop: Loop, program: Program) -> bool:
     """Whether it steps through a few channels, or through one side of a window that is kept in an array."""
     trips = constant_trips(loop)
-    if trips is None or trips > _MOST_ELEMENTS or loop.directives != NO_DIRECTIVES:
+    if trips is None or trips > _MOST_ELEMENTS or loop.directives != NO_DIRECTIVES or _is_long_sum(loop):
         return False
     stepped = (
         program.buffer[access.buffer]
@@ -77,6 +77,13 @@ def _is_short(loop: Loop, program: Program) -> bool:
         or any(b.size <= _MOST_ELEMENTS and b.name in written and not b.role.is_port for b in stepped)
         or (_is_triangle(loop) and trips * trips <= _MOST_COPIES)
     )
+
+
+def _is_long_sum(loop: Loop) -> bool:
+    """As over a convolution's input channels. Its lanes are the optimiser's to weigh against a budget."""
+    indices = (index for target in stores(loop.body) for index in target.indices)
+    stays = all(isinstance(index, Affine) and loop.variable not in index.variables for index in indices)
+    return stays and len(loop.body) == 1 and _copies((loop,)) > WINDOW_ITERATIONS
 
 
 def _is_triangle(loop: Loop) -> bool:

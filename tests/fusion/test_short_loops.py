@@ -34,3 +34,12 @@ def test_short_loops_stay_beside_a_long_one_or_under_a_pragma(tmp_path):
     assert not unroll_short_loops(per_pixel(tmp_path, gather.format('_Pragma("HLS pipeline")')).program)
     long = gather.format("") + "for (int j = 0; j < 40; j++) out[x] += a[j];"
     assert not unroll_short_loops(per_pixel(tmp_path, long).program)
+
+
+def test_the_channels_of_a_long_sum_stay_a_loop(tmp_path):
+    (tmp_path / "k.c").write_text("""
+        void k(const short a[3][5][104], short out[100]) {
+            for (int x = 0; x < 100; x++) for (int c = 0; c < 3; c++)
+                for (int i = 0; i < 5; i++) for (int j = 0; j < 5; j++) out[x] += a[c][i][x + j];
+        }""")
+    assert not unroll_short_loops(read_kernel(tmp_path / "k.c").program)
