@@ -84,7 +84,8 @@ class Dataflow(Instances):
                     elements = elements.within(elements.domain() - pairs.domain())
             except TooHard as error:
                 raise error.at(write.position) from None
-        return Nearest(tuple((write, Relation.joined(*parts)) for write, parts in found.items()), elements)
+        # `union` tidies after each part. To tidy all at once takes isl minutes in a deep nest of short loops.
+        return Nearest(tuple((write, union(parts)) for write, parts in found.items()), elements)
 
     def _rounds(
         self, buffer: str, path: tuple[int, ...], forward: bool

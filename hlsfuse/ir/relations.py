@@ -64,11 +64,6 @@ class Relation:
         return _tidy(self._map.union(other._map))
 
     @analysis
-    def joined(self, *others: Relation) -> Relation:
-        """The union. It is tidied once, and not after each part as with `|`."""
-        return _tidy(reduce(isl.Map.union, (other._map for other in others), self._map)) if others else self
-
-    @analysis
     def __sub__(self, other: Relation) -> Relation:
         return _tidy(self._map.subtract(other._map))
 
