@@ -8,6 +8,7 @@ gives it again. The exit status is 1 if there was one.
 """
 
 import ast
+import os
 import random
 import re
 import resource
@@ -31,7 +32,8 @@ from hlsfuse.frontends.mlir import RULES
 
 CHECKOUT = Path(__file__).parents[1]
 FAULTS = Path("results/fuzz")
-HANG_SECONDS = 5
+HANG_SECONDS = 60  # one analysis may take 20 before it is refused
+SLOW_SECONDS = 5
 MEMORY_BYTES = 4 << 30
 SOUND = ("read", "malformed", "refused")
 
@@ -187,6 +189,11 @@ def outcome(target: str, sample: Path, text: str) -> str:
     return "read"
 
 
+def _cpu_seconds() -> float:
+    """With those of the children in which long analyses are tried."""
+    return sum(os.times()[:4])
+
+
 def main(target: str, seconds: str, first_seed: str = "0") -> int:
     def hang(_number: int, _frame: object) -> None:
         raise Hang
@@ -199,8 +206,10 @@ def main(target: str, seconds: str, first_seed: str = "0") -> int:
             break
         sample, text = mutant(samples, seed)
         signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
-        found = outcome(target, sample, text)
+        began, found = _cpu_seconds(), outcome(target, sample, text)
         signal.setitimer(signal.ITIMER_PROF, 0)
+        if (took := _cpu_seconds() - began) > SLOW_SECONDS:
+            print(f"seed {seed}, of {sample.name}: {found} after {took:.0f} s", flush=True)
         if found not in (*SOUND, *outcomes):
             FAULTS.mkdir(parents=True, exist_ok=True)
             (saved := FAULTS / f"{seed}-{sample.name}").write_text(text, encoding="utf-8")
