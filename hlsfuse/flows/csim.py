@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from hlsfuse.backends.cpp import host_flags, original, project_files
-from hlsfuse.backends.cpp.host import optimisation
+from hlsfuse.backends.cpp.effort import call_operations, fits_in_memory, optimisation
 from hlsfuse.backends.cpp.replacing import new_streams, with_arrays
 from hlsfuse.errors import HlsfuseError
 from hlsfuse.flows.benches import YOURS, Staged
@@ -18,6 +18,9 @@ from hlsfuse.hardware.parts import Target
 from hlsfuse.ir.steps import Design
 
 OF_THE_DESIGN = "compiling the design"
+
+CALLS = 4  # one for each of the test bench's styles of data
+_MOST_OPERATIONS = 100_000_000_000  # over all calls: a few minutes' worth
 
 
 def tool_version() -> str:
@@ -53,15 +56,25 @@ def prepare(design: Design, target: Target) -> Plan:
             *staged.run_commands(compiler(), linked),
         ]
         sources[sources.index("kernel.cpp")] = "kernel.o"
+    known, calls = Report(flow="csim", tool=tool_version()), _calls(design)
+    if not calls:
+        why = "is too long to simulate" if fits_in_memory(design) else "has too large arrays to simulate"
+        warning = f"the generated test bench was not run, as the design {why}; run it at a smaller size too"
+        return Plan(
+            files=files, copies=copies, commands=tuple(theirs), known=known.updated(warnings=(warning,))
+        )
     build = (*compiler(), *flags, *sources, *own.flags, "-o", "testbench")
     commands = (
         *theirs,
         *(Command(purpose=purpose, arguments=arguments) for purpose, arguments in own.commands.items()),
         Command(purpose="compiling the C++", arguments=build),
-        Command(purpose="C simulation", arguments=("./testbench",)),
+        Command(purpose="C simulation", arguments=("./testbench", *[str(calls)] * (calls < CALLS))),
     )
-    known = Report(flow="csim", tool=tool_version())
     return Plan(files=files | own.files, copies=copies, commands=commands, known=known)
+
+
+def _calls(design: Design) -> int:
+    return min(CALLS, _MOST_OPERATIONS // max(1, call_operations(design))) if fits_in_memory(design) else 0
 
 
 def prepare_original(mine: Original) -> Plan:

@@ -150,6 +150,8 @@ def fill_report(store: Store, name: str, variant: str, flow: str, request: Desig
         shutil.copyfile(store.work(record.runs[CSIM]) / LOG, folder / "csim.log")
         error = load(Outcome, store.outcome(record.runs[CSIM])).error
         passed = error is None
+    if CSIM in request.tools and CSIM not in record.errors:
+        notes += load(Plan, store.own_plan(name, variant, CSIM)).known.warnings
     if error and result.status == "ok":
         log = folder / "csim.log" if CSIM in record.runs else store.private(name, variant) / "transform.log"
         result = result.failed(error).updated(log=str(log))

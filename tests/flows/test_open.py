@@ -6,9 +6,10 @@ import pytest
 from hlsfuse.backends.verilog.operators import module_text
 from hlsfuse.compiler import compile_kernel
 from hlsfuse.errors import HlsfuseError
+from hlsfuse.flows import csim, runner
 from hlsfuse.flows import open as flow
-from hlsfuse.flows import runner
 from hlsfuse.flows.open import yosys
+from hlsfuse.frontends import read_kernel
 from hlsfuse.frontends.mlir import parse_kernel
 from hlsfuse.hardware.operators import operator
 from hlsfuse.hardware.parts import Target, find_part
@@ -106,6 +107,20 @@ def test_a_design_too_long_to_simulate_is_synthesised_with_the_schedulers_cycles
     assert (report.status, report.cosim_passed, report.fits) == ("ok", None, None)
     assert report.latency_max >= 2_000_000_000 and report.lut > 0
     assert "too long to simulate" in report.sources["latency_max"]
+
+
+@pytest.mark.parametrize(
+    ("rounds", "size", "command", "warning"),
+    [(10**7, 1000, ("./testbench", "1"), ""), (10**9, 1000, None, "too long"), (1, 10**9, None, "too large")],
+)
+def test_c_simulation_makes_only_the_calls_that_a_host_can_afford(tmp_path, rounds, size, command, warning):
+    (path := tmp_path / "k.c").write_text(
+        f"void k(int a[{size}]) {{ for (int t = 0; t < {rounds}; t++) for (int i = 0; i < {size}; i++)"
+        " a[i] += 3; }"
+    )
+    plan = csim.prepare(compile_kernel(read_kernel(path), "none"), Target())
+    assert (plan.commands[-1].arguments if plan.commands else None) == command
+    assert [warning in each for each in plan.known.warnings] == [True] * bool(warning)
 
 
 def test_a_clock_faster_than_one_step_of_an_operator_is_missed():

@@ -9,17 +9,12 @@ from hlsfuse.backends.cpp.function import Function
 from hlsfuse.backends.cpp.prototype import signature
 from hlsfuse.backends.cpp.support import Support
 from hlsfuse.backends.cpp.types import CPP
-from hlsfuse.backends.ranges import Ranges
 from hlsfuse.errors import InputError
-from hlsfuse.ir.program import Assign, Body, Call, If, Loop, Program, While
-from hlsfuse.ir.sizes import parameter_ranges
-from hlsfuse.ir.traversal import subexpressions
+from hlsfuse.ir.program import Program
 
 # Drops the functions that nothing calls, which may need what no listed file defines.
 COLLECT = "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"
 
-_WORTH_OPTIMISING = 1_000_000  # operations in one call
-_UNKNOWN_TRIPS = 1000  # of a `while`
 _INSTALLS = ("XILINX_HLS", "XILINX_VITIS", "XILINX_VIVADO")
 _OWN = Path(__file__).with_name("include")
 _PORTABLE = Path(__file__).parents[2] / "frontends" / "c" / "include" / "portable"
@@ -41,34 +36,6 @@ def _needs_vendor_headers(program: Program) -> bool:
         return True
     Function(program, signature(program), support := Support(CPP))
     return support.widest_ap > 0
-
-
-def optimisation(*programs: Program) -> str:
-    """`-O0` if a test bench of these programs ends sooner than optimising them would."""
-    work = sum(
-        _operations(each.body, Ranges(parameter_ranges(each))) + sum(port.size for port in each.ports)
-        for each in programs
-    )
-    return "-O0" if work < _WORTH_OPTIMISING else "-O1"
-
-
-def _operations(body: Body, ranges: Ranges) -> int:
-    """Roughly the most that one run takes."""
-    total = 0
-    for statement in body:
-        match statement:
-            case Assign(value=value):
-                total += sum(1 for _ in subexpressions(value))
-            case Loop():
-                total += ranges.trips(statement)[1] * _operations(statement.body, ranges.inside(statement))
-            case If():
-                total += _operations(statement.then + statement.otherwise, ranges)
-            case Call():  # the user's code may not even link without optimisation
-                total += _WORTH_OPTIMISING
-            case _:
-                rounds = _UNKNOWN_TRIPS if isinstance(statement, While) else 1
-                total += rounds * _operations(statement.body, ranges)
-    return total
 
 
 def ap_headers() -> Path | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pydantic import JsonValue
 
+from hlsfuse.backends.cpp.effort import fits_in_memory
 from hlsfuse.backends.verilog import INTERFACES
 from hlsfuse.backends.verilog.cosim import cosimulation
 from hlsfuse.backends.verilog.harness import is_replayed
@@ -22,7 +23,6 @@ from hlsfuse.hardware.predict import LoopPrediction, Prediction, prediction
 from hlsfuse.ir.sizes import trial_sizes
 from hlsfuse.ir.steps import Design
 
-_CALLS = 4  # one for each of the test bench's styles of data
 # A cycle takes time in proportion to the design's size. This is about a minute's worth.
 _MOST_LUT_CYCLES = 100_000_000_000
 _BENCH_LUTS = 200  # what driving the ports adds to a cycle
@@ -47,7 +47,7 @@ def prepare(design: Design, target: Target) -> Plan:
         _WITH_STALLS if is_replayed(design.program) else 1
     )
     work = cycles * (predicted.lut + _BENCH_LUTS)
-    calls = min(_CALLS, _MOST_LUT_CYCLES // work)
+    calls = min(csim.CALLS, _MOST_LUT_CYCLES // work) if fits_in_memory(design) else 0
 
     commands, compiler = [], tuple(csim.compiler())
     if calls:
