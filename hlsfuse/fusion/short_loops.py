@@ -66,17 +66,15 @@ def _is_short(loop: Loop, program: Program) -> bool:
     trips = constant_trips(loop)
     if trips is None or trips > _MOST_ELEMENTS or loop.directives != NO_DIRECTIVES or _is_long_sum(loop):
         return False
+    if trips <= _MOST_CHANNELS or (_is_triangle(loop) and trips * trips <= _MOST_COPIES):
+        return True
     stepped = (
         program.buffer[access.buffer]
         for access in (*loads(loop.body), *stores(loop.body))
         if any(isinstance(index, Affine) and loop.variable in index.variables for index in access.indices)
     )
     written = {access.buffer for access in stores(program.body)}
-    return (
-        trips <= _MOST_CHANNELS
-        or any(b.size <= _MOST_ELEMENTS and b.name in written and not b.role.is_port for b in stepped)
-        or (_is_triangle(loop) and trips * trips <= _MOST_COPIES)
-    )
+    return any(b.size <= _MOST_ELEMENTS and b.name in written and not b.role.is_port for b in stepped)
 
 
 def _is_long_sum(loop: Loop) -> bool:

@@ -49,16 +49,16 @@ class _Part:
 
 def precompute_tables(program: Program, named: Collection[str] = ()) -> tuple[Program, list[Decision]]:
     """A stage that a step has `named` stays."""
-    decisions = []
+    decisions, parts = [], list[_Part]()
     for table in _tables(program):
-        parts = [_Part(s, _names(loads((s,))), _names(stores((s,)))) for s in _once(program.body)]
+        parts = parts or [_Part(s, _names(loads((s,))), _names(stores((s,)))) for s in _once(program.body)]
         if not (filling := _filling(program, parts, table)) or _is_named(program, parts, filling, named):
             continue
         try:
             values = _settled_values(program, tuple(part.statement for part in filling))
         except (_NotConstant, KeyError):  # the second is a size argument
             continue
-        program = _with_constants(program, filling, values)
+        program, parts = _with_constants(program, filling, values), []
         reason = (
             f"line {filling[-1].statement.position.line} fills it from constants, so it is worked out now"
         )
