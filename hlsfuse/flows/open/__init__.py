@@ -1,6 +1,6 @@
 """The open flow: our own Verilog, simulated with CXXRTL for cycles and synthesised with Yosys for cells.
 
-Imports what `flows` may, and no other flow.
+Imports what `flows` may, and of the other flows only `csim`.
 """
 
 from hlsfuse.flows.open.flow import prepare, tool_version
