@@ -23,7 +23,7 @@ from hlsfuse.backends.verilog.reserved import RESERVED
 from hlsfuse.errors import Refusal
 from hlsfuse.ir.program import Buffer, Loop, Op, Program, Region
 from hlsfuse.ir.steps import Decision, Design
-from hlsfuse.ir.traversal import evaluated, statements, subexpressions
+from hlsfuse.ir.traversal import own_expressions, statements
 from hlsfuse.ir.types import F64
 
 KERNEL, BENCH = "kernel.cpp", "testbench.cpp"
@@ -186,7 +186,7 @@ def _refuse_what_its_streams_lack(program: Program) -> None:
 
 def _refuse_what_its_library_lacks(program: Program) -> None:
     for statement in statements(program.body):
-        for expr in (expr for root in evaluated(statement) for expr in subexpressions(root)):
+        for expr in own_expressions(statement):
             if isinstance(expr, Op) and expr.name == "fma":
                 cause = "Bambu's library has no fused multiply-add that rounds only once"
                 raise Refusal(cause, statement.position, "multiply and add in two steps")

@@ -14,7 +14,7 @@ from hlsfuse.ir.program import Body, Loop, Op, Program, Role, Statement
 from hlsfuse.ir.relations import numbered, where
 from hlsfuse.ir.sizes import UNBOUNDED, possible
 from hlsfuse.ir.steps import Separate
-from hlsfuse.ir.traversal import evaluated, loads, statements, stores, subexpressions
+from hlsfuse.ir.traversal import expressions, loads, statements, stores
 from hlsfuse.ir.types import FloatType
 from hlsfuse.schedule.bands import opened
 from hlsfuse.schedule.directives import is_unrolled
@@ -49,8 +49,7 @@ def apply_separate(names: Names, step: Separate) -> Program:
 
 def computes(statement: Statement) -> bool:
     """Whether it needs an operator that is worth sharing."""
-    parts = (e for each in statements((statement,)) for root in evaluated(each) for e in subexpressions(root))
-    operations = (part for part in parts if isinstance(part, Op) and part.name not in _WIRING)
+    operations = (e for e in expressions((statement,)) if isinstance(e, Op) and e.name not in _WIRING)
     return any(each.name in _LARGE or isinstance(each.type, FloatType) for each in operations)
 
 

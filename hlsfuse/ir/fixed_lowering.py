@@ -21,14 +21,13 @@ from hlsfuse.ir.program import (
     Statement,
     While,
 )
-from hlsfuse.ir.traversal import evaluated, fresh_name, operands, statements, subexpressions, with_bodies
+from hlsfuse.ir.traversal import expressions, fresh_name, operands, statements, with_bodies
 from hlsfuse.ir.types import BOOL, F32, F64, I32, FixedType, FloatType, IntType, Type
 
 
 def has_fixed(program: Program) -> bool:
-    roots = (root for statement in statements(program.body) for root in evaluated(statement))
     return any(isinstance(buffer.type, FixedType) for buffer in program.buffers) or any(
-        isinstance(expr.type, FixedType) for root in roots for expr in subexpressions(root)
+        isinstance(expr.type, FixedType) for expr in expressions(program.body)
     )
 
 

@@ -7,7 +7,7 @@ from hlsfuse.ir.instances import Instances
 from hlsfuse.ir.intervals import Interval
 from hlsfuse.ir.program import Access, Assign, Body, Holds, If, IndexValue, Loop, Program, Role
 from hlsfuse.ir.relations import function, where
-from hlsfuse.ir.traversal import evaluated, statements, subexpressions
+from hlsfuse.ir.traversal import own_expressions, statements
 from hlsfuse.ir.types import IntType
 
 UNBOUNDED = 1 << 24  # no array limits a parameter that may pass this
@@ -23,7 +23,7 @@ def affine_parts(body: Body, values: bool = True) -> Iterator[Affine | Condition
                 yield statement.condition
             case Assign(target=Access(indices=indices)):
                 yield from (index for index in indices if isinstance(index, Affine))
-        for expr in (expr for root in evaluated(statement) for expr in subexpressions(root)):
+        for expr in own_expressions(statement):
             match expr:
                 case Access():
                     yield from (index for index in expr.indices if isinstance(index, Affine))

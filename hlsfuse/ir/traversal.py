@@ -53,6 +53,17 @@ def evaluated(statement: Statement) -> tuple[Expr, ...]:
     return ()
 
 
+def own_expressions(statement: Statement) -> Iterator[Expr]:
+    """What the statement itself evaluates, and all that is inside that."""
+    for root in evaluated(statement):
+        yield from subexpressions(root)
+
+
+def expressions(body: Body) -> Iterator[Expr]:
+    for statement in statements(body):
+        yield from own_expressions(statement)
+
+
 def statements(body: Body) -> Iterator[Statement]:
     """Every statement at any depth, in the order of the text."""
     for statement in body:

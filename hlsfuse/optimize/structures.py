@@ -11,7 +11,7 @@ from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.program import Assign, Buffer, Loop, Op, Program, Statement
 from hlsfuse.ir.reductions import as_update
 from hlsfuse.ir.steps import AutoFuse, BindOp, BufferAt, ComputeAt, Fuse, Search, Separate, Step
-from hlsfuse.ir.traversal import evaluated, loads, statements, stores, subexpressions
+from hlsfuse.ir.traversal import loads, own_expressions, statements, stores
 from hlsfuse.ir.types import F16, F32, F64
 from hlsfuse.optimize.banks import may_bank
 from hlsfuse.passes import Passes, Steps
@@ -79,7 +79,7 @@ def in_fabric(passes: Passes, operations: tuple[str, ...]) -> Steps:
     """Steps that build these float operations of LUTs, where they would take DSPs."""
     found: dict[Step, None] = {}
     for statement in statements(passes.kernel.body):
-        for op in (each for root in evaluated(statement) for each in subexpressions(root)):
+        for op in own_expressions(statement):
             if (
                 isinstance(op, Op)
                 and op.name in operations

@@ -7,7 +7,7 @@ from hlsfuse.errors import Refusal
 from hlsfuse.ir.operations import ARITY
 from hlsfuse.ir.program import Binding, Op, Program
 from hlsfuse.ir.steps import BindOp
-from hlsfuse.ir.traversal import evaluated, subexpressions
+from hlsfuse.ir.traversal import own_expressions
 from hlsfuse.ir.types import FloatType
 from hlsfuse.schedule.names import Names
 from hlsfuse.schedule.nests import placements
@@ -25,7 +25,7 @@ def apply_bind_op(names: Names, step: BindOp) -> Program:
     found = names.placed(step.stage) if step.stage else list(placements(names.program.body))
     used: dict[str, set[int]] = {}
     for statement, _ in found:
-        for op in (each for root in evaluated(statement) for each in subexpressions(root)):
+        for op in own_expressions(statement):
             if isinstance(op, Op) and statement.origin:
                 is_meant = isinstance(op.type, FloatType) and op.type.width == _FLOAT_WIDTHS.get(step.op[:1])
                 if is_meant or not (is_typed and op.name == operation):

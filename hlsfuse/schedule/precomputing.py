@@ -24,7 +24,7 @@ from hlsfuse.ir.program import (
     While,
 )
 from hlsfuse.ir.steps import Decision
-from hlsfuse.ir.traversal import calls, evaluated, loads, operands, statements, stores, subexpressions
+from hlsfuse.ir.traversal import calls, expressions, loads, operands, stores
 from hlsfuse.ir.types import FloatType
 from hlsfuse.schedule.expansion import uses
 from hlsfuse.schedule.nests import loops_in, placements, replaced
@@ -160,8 +160,7 @@ def _coarsest_library(program: Program, body: Body) -> FloatType | None:
 
 
 def _library_calls(body: Body) -> list[Op]:
-    nodes = (node for s in statements(body) for root in evaluated(s) for node in subexpressions(root))
-    return [node for node in nodes if isinstance(node, Op) and node.name in LIBRARY]
+    return [node for node in expressions(body) if isinstance(node, Op) and node.name in LIBRARY]
 
 
 class _Run:

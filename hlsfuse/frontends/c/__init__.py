@@ -29,7 +29,7 @@ from hlsfuse.ir.affine import Affine, junction
 from hlsfuse.ir.program import Buffer, Holds, If, Loop, Program
 from hlsfuse.ir.prototype import Route
 from hlsfuse.ir.steps import Kernel
-from hlsfuse.ir.traversal import evaluated, loads, stores, subexpressions
+from hlsfuse.ir.traversal import loads, own_expressions, stores
 from hlsfuse.ir.traversal import statements as all_statements
 
 __all__ = ["Sources", "read_c", "top_function"]
@@ -106,9 +106,7 @@ def _sizes(program: Program, products: Products) -> Iterator[str]:
     values = [i for a in (*loads(body), *stores(body)) for i in a.indices if isinstance(i, Affine)]
     for statement in all_statements(body):
         values += [statement.lower, statement.upper] if isinstance(statement, Loop) else []
-        tests = [
-            e.condition for root in evaluated(statement) for e in subexpressions(root) if isinstance(e, Holds)
-        ]
+        tests = [e.condition for e in own_expressions(statement) if isinstance(e, Holds)]
         for test in [*tests, statement.condition] if isinstance(statement, If) else tests:
             yield from () if test.variables <= products.sizes else test.variables
     for value in values:

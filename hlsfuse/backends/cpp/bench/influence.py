@@ -6,7 +6,15 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from hlsfuse.ir.affine import Affine
 from hlsfuse.ir.operations import ARITY, LIBRARY
 from hlsfuse.ir.program import Access, Assign, Expr, Op, Program, While
-from hlsfuse.ir.traversal import evaluated, loads, statements, stores, subexpressions
+from hlsfuse.ir.traversal import (
+    evaluated,
+    expressions,
+    loads,
+    own_expressions,
+    statements,
+    stores,
+    subexpressions,
+)
 from hlsfuse.ir.types import FloatType
 
 _LOOP_LIMIT = 16  # for data that decides how long a loop runs
@@ -38,7 +46,7 @@ class Influence:
         """The square matrices of floats that reach a divisor or a root, as in a factorisation or a solve."""
         if self.inexact():  # a large diagonal would overflow an `exp`
             return set()
-        nodes = (expr for s in statements(self._program.body) for expr in _nodes(evaluated(s)))
+        nodes = expressions(self._program.body)
         pivots = (
             expr.operands[-1] for expr in nodes if isinstance(expr, Op) and expr.name in ("div", "sqrt")
         )
@@ -61,7 +69,7 @@ class Influence:
         made |= {buffer.name: [buffer.inexact] for buffer in self._program.buffers if buffer.inexact}
         for statement in statements(self._program.body):
             if isinstance(statement, Assign) and statement.target:
-                for expr in _nodes(evaluated(statement)):
+                for expr in own_expressions(statement):
                     if isinstance(expr, Op) and expr.name in operations and isinstance(expr.type, FloatType):
                         made[statement.target.buffer].append(expr.type)
         return {
@@ -75,8 +83,7 @@ class Influence:
         ports = {port.name for port in self._program.ports}
         return any(buffer.inexact for buffer in self._program.buffers) or any(
             self._behind(_buffers([operand])).isdisjoint(ports)
-            for statement in statements(self._program.body)
-            for expr in _nodes(evaluated(statement))
+            for expr in expressions(self._program.body)
             if isinstance(expr, Op) and expr.name in LIBRARY
             for operand in expr.operands
         )
@@ -88,9 +95,5 @@ class Influence:
         return found
 
 
-def _nodes(roots: Iterable[Expr]) -> Iterator[Expr]:
-    return (expr for root in roots for expr in subexpressions(root))
-
-
 def _buffers(roots: Iterable[Expr]) -> Iterator[str]:
-    return (expr.buffer for expr in _nodes(roots) if isinstance(expr, Access))
+    return (expr.buffer for root in roots for expr in subexpressions(root) if isinstance(expr, Access))
