@@ -1,6 +1,7 @@
 """Builds and runs what the text backends write. Values are bits, as in `tests/interpreter.py`."""
 
 import math
+import platform
 import shutil
 import subprocess
 from pathlib import Path
@@ -180,10 +181,17 @@ def run_mlir(design, inputs, folder):
     lines += ["func.func @start() {", *before, f"{', '.join(returned)} = " * bool(returned) + call, *after]
     (folder / "kernel.mlir").write_text("\n".join([*lines, "return }"]))
     lowered = shell(mlir_tool("mlir-opt"), folder / "kernel.mlir", *_LOWERING.split())
+    return _gathered(ports, run_lowered(lowered))
+
+
+def run_lowered(text):
+    """What `@start` prints under `mlir-runner`."""
     runner = mlir_tool("mlir-runner")
     library = next(Path(runner).resolve().parent.parent.glob("lib/libmlir_c_runner_utils.*"))
     options = ["-e", "start", "--entry-point-result=void", f"--shared-libs={library}"]
-    return _gathered(ports, shell(runner, *options, text=lowered))
+    # With either feature, LLVM rounds to bf16 by an instruction that flushes subnormals.
+    options += ["--mattr=-avx512bf16,-avxneconvert"] * (platform.machine() == "x86_64")
+    return shell(runner, *options, text=text)
 
 
 def _words(buffer):

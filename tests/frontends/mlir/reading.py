@@ -7,7 +7,7 @@ from hlsfuse.frontends.mlir import parse_kernel
 from hlsfuse.ir.printer import print_program
 from hlsfuse.ir.program import Role
 from hlsfuse.ir.verifier import verify
-from tests.backends.execution import mlir_tool, shell
+from tests.backends.execution import mlir_tool, run_lowered, shell
 from tests.interpreter import one_nan, random_inputs, run
 
 KERNELS = sorted(Path(__file__).with_name("kernels").glob("*.mlir"))
@@ -57,10 +57,7 @@ def run_upstream(*runs):
         parts.append(re.sub(r"(@\w+|[#!][a-z]\w*+(?![.<]))", rf"\1_of_{number}", own))
         calls.append(f"func.call @start_of_{number}() : () -> ()")
     source = "\n".join([*parts, "func.func @start() {", *calls, "return }"])
-    runner = mlir_tool("mlir-runner")
-    library = next(Path(runner).resolve().parent.parent.glob("lib/libmlir_c_runner_utils.*"))
-    options = ["-e", "start", "--entry-point-result=void", f"--shared-libs={library}"]
-    words = map(int, shell(runner, *options, text=mlir_opt(source, *_LOWERING.split())).split())
+    words = map(int, run_lowered(mlir_opt(source, *_LOWERING.split())).split())
     return [
         {port.name: [one_nan(next(words), port.type) for _ in range(port.size)] for port in program.ports}
         for _, program, _ in runs
